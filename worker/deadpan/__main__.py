@@ -1,0 +1,5 @@
+import sys
+
+from deadpan.cli.main import main
+
+sys.exit(main())

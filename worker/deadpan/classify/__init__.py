@@ -1,0 +1,1 @@
+"""Posts to flags: routing, bundles and scoring. Nothing here knows of Kafka."""

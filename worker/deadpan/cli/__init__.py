@@ -1,0 +1,1 @@
+"""The `deadpan` command, one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""The records that cross deadpan's edges: posts in, flags out."""

@@ -1,0 +1,21 @@
+"""A post, whatever feed it came from, and the limits on its size."""
+
+from dataclasses import dataclass
+
+MAX_RECORD_BYTES = 1 << 20
+MAX_TEXT_CHARACTERS = 40_000
+MAX_NESTING = 64
+
+
+@dataclass(slots=True)
+class Post:
+    text: str
+    id: str | None = None
+    lang: str | None = None
+    country: str | None = None
+    parent_id: str | None = None
+    context: str | None = None
+    lang_is_hint: bool = False
+    """`lang` may be only the author's app setting, so a confident detection overrides it."""
+    default_lang: str | None = None
+    """The topic's configured language or variant (`it`, `es-MX`), for posts that do not declare theirs."""

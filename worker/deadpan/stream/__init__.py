@@ -1,0 +1,1 @@
+"""The Kafka worker. Nothing here knows of models."""

@@ -1,0 +1,1 @@
+"""Labelled rows to bundles. The only package that imports torch and transformers."""

@@ -1,0 +1,44 @@
+"""The trainable architectures. Each module offers `fit(train, dev, settings) -> Trained`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deadpan.classify.encodings import Kind
+from deadpan.training.examples import Examples
+from deadpan.training.settings import FitSettings
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What `model.onnx` needs in order to be served, and what the card should say of it."""
+
+    encoding: Kind
+    encoding_options: Mapping[str, Any]
+    uses_context: bool = False
+    tolerance: float = 0.01
+    """How far, on average, the graph's probabilities may stray from the trained model's."""
+    notes: Sequence[str] = field(default_factory=tuple)
+    """Markdown paragraphs or tables for the card."""
+
+
+class Trained(Protocol):
+    @property
+    def heads(self) -> Sequence[str]:
+        """Names of the columns of `logits`: `irony` first, then any of `HEADS`, or one of them as `head:route`."""
+
+    def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
+        """The trained model's own answer, not the graph's: a row for each text."""
+
+    def export(self, folder: Path) -> Exported:
+        """Write `model.onnx`, whose one output is `logits`, and any file that its encoding reads."""
+
+
+def fit(train: Examples, dev: Examples, settings: FitSettings) -> Trained:
+    trained: Trained = import_module(f"{__name__}.{settings.architecture}").fit(train, dev, settings)
+    return trained
