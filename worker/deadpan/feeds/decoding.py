@@ -1,0 +1,56 @@
+"""Bytes to a JSON document, within the limits."""
+
+import json
+import re
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from deadpan.errors import BadRecordError
+from deadpan.records.post import MAX_NESTING
+
+Decode = Callable[[bytes], Any]
+WIRE_HEADER = struct.Struct(">xI")
+"""What the Confluent wire format puts before a value: a zero, then the schema's id."""
+TOO_DEEP = f"the record is nested more than {MAX_NESTING} levels deep"
+
+_ESCAPED = re.compile(rb'\\[\\"]')
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+def decode_json(value: bytes, decode: Decode = msgspec.json.decode) -> Any:
+    """`decode` may be one that skips the fields that nobody reads."""
+    if _is_too_deep(value):
+        raise BadRecordError(TOO_DEEP)
+    try:
+        return decode(value)
+    except ValueError:
+        pass
+    # msgspec refuses three things that ordinary producers write: half a surrogate pair, NaN and a byte order mark.
+    try:
+        return json.loads(decode_text(value), parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        raise BadRecordError(f"not JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
+    except ValueError:
+        raise BadRecordError("the record holds a number with thousands of digits") from None
+
+
+def decode_text(value: bytes) -> str:
+    try:
+        return value.decode("utf-8", "surrogatepass").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise BadRecordError(f"not UTF-8 text: byte {error.start + 1} is invalid") from None
+
+
+def _is_too_deep(value: bytes) -> bool:
+    # Most records have too few brackets to nest that deep. `replace` counts them three times faster than `count`.
+    if 2 * len(value) - len(value.replace(b"{", b"")) - len(value.replace(b"[", b"")) <= MAX_NESTING:
+        return False
+    # Dropping adjacent quotes removes the many strings without brackets, and keeps the rest inside their quotes.
+    skeleton = _ESCAPED.sub(b"", value).translate(_DEPTH_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
+    steps = b"".join(skeleton.split(b'"')[::2])
+    return bool(steps) and bool(np.frombuffer(steps, np.int8).cumsum(dtype=np.int32).max() > MAX_NESTING)

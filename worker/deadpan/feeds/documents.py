@@ -1,0 +1,105 @@
+"""Splits a file or a pipe into records: one to a line, or JSON documents laid out over several."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+from deadpan.records.post import MAX_RECORD_BYTES
+
+Numbered = tuple[int, bytes]
+"""A record, and the number of the line on which it starts."""
+
+_READ_BYTES = 1 << 18
+_BYTE_ORDER_MARK = "\ufeff".encode()
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+
+
+def record_batches(stream: io.BufferedIOBase, encoding: str, is_json: bool) -> Iterator[list[Numbered]]:
+    """Each batch is what had arrived: much of a file, or a single line of a slow pipe. Blank lines are no records."""
+    chunks: Iterable[bytes] = iter(lambda: stream.read1(_READ_BYTES), b"")
+    if codecs.lookup(encoding).name != "utf-8":
+        chunks = (text.encode("utf-8", "surrogatepass") for text in codecs.iterdecode(chunks, encoding))
+    joiner = _Joiner()
+    for lines in _line_batches(chunks):
+        if batch := list(joiner.join(lines)) if is_json else lines:
+            yield batch
+    if unfinished := joiner.abandon():
+        yield unfinished
+
+
+def _line_batches(chunks: Iterable[bytes]) -> Iterator[list[Numbered]]:
+    number, rest, after_return = 1, b"", False
+    for chunk in chunks:
+        # A read may end between the two bytes of a Windows line ending.
+        data = rest + (chunk.removeprefix(b"\n") if after_return else chunk)
+        lines = (data.removeprefix(_BYTE_ORDER_MARK) if number == 1 else data).splitlines()
+        after_return = chunk.endswith(b"\r")
+        # Of an endless line, enough is kept for it to be refused.
+        rest = lines.pop()[: MAX_RECORD_BYTES + 4] if lines and not chunk.endswith((b"\n", b"\r")) else b""
+        yield [(place, line) for place, line in enumerate(lines, number) if line.strip()]
+        number += len(lines)
+    if rest.strip():
+        yield [(number, rest)]
+
+
+class _Joiner:
+    """Gathers the lines of a laid-out document, without letting one broken line swallow the records after it."""
+
+    def __init__(self) -> None:
+        self._lines: list[Numbered] = []
+        self._bytes = 0
+        self._depth = 0
+        self._last = b""
+
+    def join(self, lines: list[Numbered]) -> Iterator[Numbered]:
+        for number, line in lines:
+            if self._lines and not self._continues(line):
+                yield from self.abandon()
+            if not self._lines and not _opens_document(line):
+                yield number, line
+                continue
+            line = line.rstrip()
+            # Files joined with no newline between them end one document and open the next on the same line.
+            if line.endswith((b"{", b"[")) and line[:-1].strip() and self._depth + _depth_change(line) == 1:
+                yield from self._gather(number, line[:-1])
+                line = line[-1:]
+            yield from self._gather(number, line)
+
+    def _gather(self, number: int, line: bytes) -> Iterator[Numbered]:
+        if self._bytes <= MAX_RECORD_BYTES:
+            self._lines.append((number, line))
+            self._bytes += len(line)
+        self._depth += _depth_change(line)
+        self._last = line[-1:]
+        if self._depth <= 0:
+            yield self._document()
+
+    def abandon(self) -> list[Numbered]:
+        """What was gathered of a document that never closed. Lines that start objects at the margin stand alone."""
+        lines = self._lines
+        if not lines:
+            return []
+        document = self._document()
+        is_lines = len(document[1]) <= MAX_RECORD_BYTES and all(line.startswith(b"{") for _, line in lines[1:])
+        return lines if is_lines else [document]
+
+    def _continues(self, line: bytes) -> bool:
+        if line.startswith(b"{"):
+            return self._last == b"[" or (self._last == b"," and self._lines[0][1].lstrip().startswith(b"["))
+        return True
+
+    def _document(self) -> Numbered:
+        document = self._lines[0][0], b"\n".join(line for _, line in self._lines)
+        self._lines, self._bytes, self._depth = [], 0, 0
+        return document
+
+
+def _opens_document(line: bytes) -> bool:
+    line = line.strip()
+    return line.endswith((b"{", b"[", b",")) and line.startswith((b"{", b"[")) and _depth_change(line) > 0
+
+
+def _depth_change(line: bytes) -> int:
+    bare = _STRING.sub(b"", line)
+    return bare.count(b"{") + bare.count(b"[") - bare.count(b"}") - bare.count(b"]")

@@ -1,0 +1,123 @@
+"""The options that say how records are read and how flags are written."""
+
+import json
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
+
+from deadpan.feeds.paths import parse_path
+from deadpan.settings import ModelSettings, Settings
+
+InputFormat = Literal["json", "text"]
+MAPPED_FIELDS = ("text", "id", "lang", "country", "parent_id", "context")
+
+
+def _checked_path(path: str) -> str:
+    parse_path(path)
+    return path
+
+
+def _checked_language(tag: str) -> str:
+    parts = tag.replace("_", "-").split("-")
+    if not (tag.isascii() and parts[0].isalpha() and len(parts[0]) in (2, 3) and all(map(str.isalnum, parts))):
+        raise ValueError("should be a language tag, such as it or es-MX")
+    return tag
+
+
+FieldPath = Annotated[str, AfterValidator(_checked_path)]
+FieldPaths = Annotated[tuple[FieldPath, ...], BeforeValidator(lambda paths: [paths] if type(paths) is str else paths)]
+LanguageTag = Annotated[str, AfterValidator(_checked_language)]
+
+
+class FeedSettings(Settings):
+    """How one topic is read. Of several paths to a field, the first that holds a value is used."""
+
+    format: InputFormat | None = None
+    posts: FieldPath | None = None
+    text: FieldPaths = ()
+    id: FieldPaths = ()
+    lang: FieldPaths = ()
+    country: FieldPaths = ()
+    parent_id: FieldPaths = ()
+    context: FieldPaths = ()
+    default_lang: LanguageTag | None = None
+    output: str | None = None
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.posts is not None or any(getattr(self, name) for name in MAPPED_FIELDS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_hyphens(cls, table: Any) -> Any:
+        return {name.replace("-", "_"): value for name, value in table.items()} if type(table) is dict else table
+
+    @model_validator(mode="after")
+    def _text_has_no_fields(self) -> Self:
+        if self.format == "text" and self.is_mapped:
+            raise ValueError('a plain-text value has no fields; remove the paths or format = "text"')
+        return self
+
+
+class ReadSettings(ModelSettings):
+    feeds: dict[str, FeedSettings] = Field(default_factory=dict, description="By topic name or glob.")
+    input_format: InputFormat = Field("json", description="json, or text to take each whole value as a post's text.")
+    default_lang: LanguageTag | None = Field(
+        None, description="The language or variant (it, es-MX) of posts that do not declare theirs."
+    )
+
+    @field_validator("feeds", mode="before")
+    @classmethod
+    def _from_variable(cls, feeds: Any) -> Any:
+        return json.loads(feeds) if isinstance(feeds, str) else feeds
+
+    def feed(self, topic: str) -> FeedSettings:
+        """The topic's own table, else the first whose glob matches, with the general options filled in."""
+        matches = (feed for glob, feed in self.feeds.items() if fnmatchcase(topic, glob))
+        feed = self.feeds.get(topic) or next(matches, None) or FeedSettings()
+        value_format = feed.format or ("json" if feed.is_mapped else self.input_format)
+        return feed.model_copy(update={"format": value_format, "default_lang": feed.default_lang or self.default_lang})
+
+
+class OutputSettings(Settings):
+    mode: Literal["flags", "enrich"] = Field(
+        "flags", description="flags, or enrich to write each original record with its flag added."
+    )
+    enrich_field: str = Field("deadpan", min_length=1, description="The field that enrich mode adds.")
+
+
+class RegistrySettings(Settings):
+    registry: SecretStr | None = Field(None, description="The URL of a Confluent-compatible schema registry.")
+    registry_username: str | None = Field(None, description="For the registry's basic authentication.")
+    registry_password: SecretStr | None = Field(None, description="Prefer the variable or the file to this argument.")
+    registry_password_file: Path | None = Field(None, description="A file that holds the registry's password.")
+    registry_ca_file: Path | None = Field(None, description="The registry's certificate authority, as PEM.")
+    registry_cert_file: Path | None = Field(None, description="A client certificate for the registry, as PEM.")
+    registry_key_file: Path | None = Field(None, description="That certificate's private key, as PEM.")
+
+
+class RedisSettings(Settings):
+    redis: SecretStr | None = Field(None, description="Also store flags in this Redis: redis://HOST:PORT/DB.")
+    redis_password_file: Path | None = Field(None, description="A file that holds Redis's password.")
+    redis_prefix: str = Field("deadpan", min_length=1, description="What every Redis key starts with.")
+    redis_ttl: int = Field(86_400, gt=0, le=10**9, description="Seconds for which a flag stays in Redis.")
+    redis_parents: bool = Field(False, description="Keep posts' text in Redis, to score replies with their parent.")
+    redis_parent_ttl: int = Field(3_600, gt=0, le=10**9, description="Seconds for which that text stays.")
+
+
+class PipelineSettings(RedisSettings, RegistrySettings, OutputSettings, ReadSettings):
+    output_format: Literal["json", "json-schema", "avro"] = Field(
+        "json", description="json, or json-schema or avro in the Confluent wire format, which need --registry."
+    )
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if self.output_format != "json" and self.mode == "enrich":
+            raise ValueError("--mode enrich writes plain JSON; leave out --output-format")
+        if self.output_format != "json" and not self.registry:
+            raise ValueError(f"--output-format {self.output_format} needs --registry")
+        if self.redis_parents and not self.redis:
+            raise ValueError("--redis-parents needs --redis")
+        return self

@@ -1,0 +1,1 @@
+"""One module for each shape of record that needs no configuration."""

@@ -1,0 +1,45 @@
+"""The client with which consumers look flags up."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import msgspec
+from redis import Redis
+
+from deadpan.feeds.shapes.plain import Id, id_text
+from deadpan.records.flag import Flag
+
+_decode_flag = msgspec.json.Decoder(Flag).decode
+
+
+def key_for(prefix: str, kind: str, topic: str, post_id: str) -> bytes:
+    # A topic's name has no colon, so no two pairs of topic and id share a key.
+    return f"{prefix}:{kind}:{topic}:{post_id}".encode("utf-8", "backslashreplace")
+
+
+class FlagStore:
+    def __init__(self, redis: str | Redis, prefix: str = "deadpan") -> None:
+        """`redis` is a URL or your own client, and `prefix` is the worker's `--redis-prefix`."""
+        self._owns_client = isinstance(redis, str)
+        self._redis = Redis.from_url(redis, socket_timeout=5) if isinstance(redis, str) else redis
+        self._prefix = prefix
+
+    def get(self, topic: str, post_id: Id) -> Flag | None:
+        return self.get_many(topic, [post_id])[0]
+
+    def get_many(self, topic: str, post_ids: Iterable[Id]) -> list[Flag | None]:
+        """The flags of posts from this input topic, in order and in one round trip. None where there is none."""
+        if isinstance(post_ids, str):
+            raise TypeError("get_many takes a list of ids; for one id, call get")
+        keys = [key_for(self._prefix, "flag", topic, id_text(post_id) or "") for post_id in post_ids]
+        return [value and _decode_flag(value) for value in self._redis.mget(keys)] if keys else []
+
+    def close(self) -> None:
+        if self._owns_client:
+            self._redis.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
