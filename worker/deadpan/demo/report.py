@@ -1,0 +1,32 @@
+"""The demo's sentiment consumer: VADER's polarity, before and after the flag."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from deadpan.records.flag import adjust_polarity
+
+# VADER knows only English. These words stand in for a Spanish and an Italian sentiment model.
+_PRAISE = (
+    *("bellissimo", "fantastico", "grazie", "ottima"),
+    *("bonito", "encanta", "excelente", "felicidades", "feliz", "genio", "gracias", "maravilla"),
+)
+_ROW = "{:<6} {:>5}  {:<8} {:>6} {:>6}  {:<7}  {}"
+_LEGEND = """
+before  VADER's polarity, from -1 to 1. VADER was lent a dozen Spanish and Italian words of praise.
+after   polarity * weight if polarity > 0 else polarity: all that a consumer has to do.
+meant   What the post's writer meant. By default deadpan would rather miss irony than touch sincere praise."""
+
+
+def report(posts: Sequence[Mapping[str, str]], flags: Sequence[Mapping[str, Any]]) -> str:
+    vader = SentimentIntensityAnalyzer()
+    vader.lexicon.update(dict.fromkeys(_PRAISE, 2.5))
+    lines = [_ROW.format("route", "irony", "action", "before", "after", "meant", "post")]
+    for post, flag in zip(posts, flags, strict=True):
+        before = vader.polarity_scores(post["text"])["compound"]
+        after = adjust_polarity(before, flag)
+        route = "-".join(filter(None, (flag["lang"], flag["variant"])))
+        irony, action = ("-", "skipped") if flag["status"] == "skipped" else (f"{flag['irony']:.2f}", flag["action"])
+        lines.append(_ROW.format(route, irony, action, f"{before:+.2f}", f"{after:+.2f}", post["meant"], post["text"]))
+    return "\n".join([*lines, _LEGEND])
