@@ -1,23 +1,42 @@
-"""A torch module to an ONNX graph whose one output is `logits`, and that graph to int8."""
+"""A torch module to an ONNX graph whose one output is `logits`."""
 
 import io
-import logging
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from deadpan.errors import DeadpanError
+from deadpan.training.quantise import quantise
 
 OPSET = 17
+MAX_PARAMETERS = 520_000_000
+"""In float32, more would not fit in the 2 GiB of an ONNX file."""
 
 
 def export_module(module: torch.nn.Module, example: Mapping[str, torch.Tensor], path: Path, int8: bool = False) -> None:
     """`example` holds the module's arguments in order, by the names that its encoding gives them.
 
     The first two axes of each are left free: the batch and the length. The module is left on the CPU, in eval mode.
+    An `int8` graph is for one unpadded post a run, and its example should be a real post: see `quantise`.
     """
+    if (count := sum(parameter.numel() for parameter in module.parameters())) > MAX_PARAMETERS:
+        raise DeadpanError(
+            f"the model has {count:,} parameters, over the limit of {MAX_PARAMETERS:,}; use a smaller one"
+        )
+    inputs = {name: value.cpu() for name, value in example.items()}
+    model = _trace(module.cpu().eval(), inputs)
+    if int8:
+        quantise(model, {name: value.numpy() for name, value in inputs.items()})
+    onnx.save(model, path)
+
+
+def _trace(module: torch.nn.Module, example: Mapping[str, torch.Tensor]) -> onnx.ModelProto:
+    for part in module.modules():
+        if hasattr(part, "set_attn_implementation"):  # A Hugging Face model, whose plain attention is the fusable one.
+            part.set_attn_implementation("eager")
     axes = {name: dict(enumerate(("batch", f"{name}_length")[: value.dim()])) for name, value in example.items()}
     buffer = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
@@ -25,8 +44,8 @@ def export_module(module: torch.nn.Module, example: Mapping[str, torch.Tensor], 
         warnings.simplefilter("ignore")
         # The tracing exporter takes 0.2 s over an LSTM where torch.export takes 14 s, and records no source paths.
         torch.onnx.export(
-            module.cpu().eval(),
-            tuple(value.cpu() for value in example.values()),
+            module,
+            tuple(example.values()),
             buffer,  # type: ignore[arg-type]
             input_names=list(example),
             output_names=["logits"],
@@ -34,10 +53,4 @@ def export_module(module: torch.nn.Module, example: Mapping[str, torch.Tensor], 
             opset_version=OPSET,
             dynamo=False,
         )
-    model = onnx.load_from_string(buffer.getvalue())
-    if int8:
-        logging.disable(logging.WARNING)
-        quantize_dynamic(model, path, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
-        logging.disable(logging.NOTSET)
-    else:
-        onnx.save(model, path)
+    return onnx.load_from_string(buffer.getvalue())
