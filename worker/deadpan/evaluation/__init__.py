@@ -1,0 +1,1 @@
+"""How well bundles do on labelled files, measured through the serving code."""
