@@ -24,7 +24,7 @@ COMMANDS = {
     "calibrate": "fit a bundle's thresholds to your own feed",
     "models": "list, verify and import bundles",
 }
-TRAIN_EXTRA = {"onnx", "onnxscript", "scipy", "sklearn", "torch", "tqdm", "transformers"}
+TRAIN_EXTRA = {"onnx", "scipy", "sklearn", "torch", "tqdm", "transformers"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-HEADS = ("irony", "sarcasm", "praise")
-"""`sarcasm` is asked only of ironic posts. `praise` is whether a post is sincerely positive."""
+from deadpan.classify.manifest import HEADS
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Exported:
 class Trained(Protocol):
     @property
     def heads(self) -> Sequence[str]:
-        """Names of the columns of `logits`: `irony` first, then any of `HEADS`, or one of them as `head:route`."""
+        """Names of the columns of `logits`: `irony` first, then any others of `HEADS`."""
 
     def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
         """The trained model's own answer, not the graph's: a row for each text."""

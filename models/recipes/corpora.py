@@ -1,0 +1,160 @@
+"""Which rows of the public corpora are fitted, which choose thresholds, and which are only reported on.
+
+A row's role follows from a hash of its text, so all copies of a text share one role in every corpus.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from deadpan.classify.text import prepare
+from deadpan.training.rows import duplicate_key, lot
+
+Rows = list[dict[str, Any]]
+
+LANGUAGES = ("en", "es", "it")
+TRAINING = {
+    "en": ["sarc", "isarcasm", "figlang", "iac", "besstie", "multipico", "ptacek", "ghosh"],
+    "es": ["ES-irosva", "MX-irosva", "CU-irosva", "multipico"],
+    "it": ["ironita", "sentipolc", "multipico"],
+}
+UNLABELLED = {
+    "en": ["en-tweets"],
+    "es": ["es-emoji-tweets", "es-ES-tweets", "es-MX-news-tweets", "es-CU-comments"],
+    "it": [],
+}
+CHOOSING_SHARE = 1 / 8
+FEED_SHARE = 0.06
+LANGUAGE_REPORT_SHARE = 0.25
+
+# What the corpora's makers left in place of handles, numbers and pictures.
+_PLACEHOLDER = re.compile(r"\bUSER\b|\bHASHTAG\b|\bURL\b|<URL>|_num\b|emoticonX\w+")
+_SPLIT_CONTRACTION = re.compile(r" (?=n't\b)")
+_CHECK_IN = re.compile(r"\(?@ [^@]*$")
+
+
+class Corpora:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._files: dict[str, Rows] = {}
+
+    def read(self, name: str) -> Rows:
+        """A file, such as `labelled/en-sarc.dev`, as it stands."""
+        if name not in self._files:
+            with (self.folder / f"{name}.jsonl").open(encoding="utf-8") as lines:
+                self._files[name] = [json.loads(line) for line in lines]
+        return self._files[name]
+
+    def fitting(self, lang: str) -> dict[str, Rows]:
+        """Labelled rows to learn from, by corpus. Where a corpus has sentiment, it gives the `praise` label."""
+        corpora = {}
+        for corpus in TRAINING[lang]:
+            rows = self.read(f"labelled/{lang}-{corpus}.train")
+            rephrased = [
+                {"text": r["rephrase"], "lang": lang, "irony": 0} for r in self.unseen(rows) if "rephrase" in r
+            ]
+            corpora[f"{lang}-{corpus}"] = [_cleaned(row) for row in self.unseen(rows + rephrased)]
+        return corpora
+
+    def choosing(self, lang: str) -> dict[str, Rows]:
+        """Labelled rows for calibration and the balanced threshold."""
+        held_out = {"en": ["isarcasm"], "es": ["ES-irosva", "MX-irosva", "CU-irosva"], "it": ["ironita"]}[lang]
+        dev = {"en": ["sarc"], "es": ["multipico"], "it": []}[lang]
+        return {
+            f"{lang}-{corpus}": _drawn(self.read(f"labelled/{lang}-{corpus}.train"), 0, CHOOSING_SHARE)
+            for corpus in held_out
+        } | {f"{lang}-{corpus}": self.read(f"labelled/{lang}-{corpus}.dev") for corpus in dev}
+
+    def praise_for_choosing(self, lang: str) -> dict[str, Rows]:
+        """Sincere praise that sets the cautious thresholds."""
+        name, share = {
+            "en": ("en-sentiment.dev", 0.5),
+            "es": ("es-emoevent.train", 1),
+            "it": ("it-sentipolc.train", 0.35),
+        }[lang]
+        samples = {name: _drawn(_praise(self.read(f"labelled/{name}")), 0, share)}
+        if lang == "en":
+            samples["en-besstie.train"] = _drawn(_praise(self.read("labelled/en-besstie.train")), 0, 0.35)
+        return samples
+
+    def praise_for_reporting(self, lang: str) -> dict[str, Rows]:
+        """Sincere praise that took no part in fitting or choosing.
+
+        No model is fitted to any row of TweetEval's sentiment task or of EmoEvent. SENTIPOLC is the only Italian
+        source of sentiment, so its other split is fitted, as is BESSTIE's.
+        """
+        names = {"en": ["en-sentiment.dev", "en-besstie.dev"], "es": ["es-emoevent.dev"], "it": ["it-sentipolc.dev"]}
+        return {
+            name: _drawn(_praise(self.read(f"labelled/{name}")), 0.5 if name == "en-sentiment.dev" else 0, 1)
+            for name in names[lang]
+        }
+
+    def feed_for_choosing(self, lang: str) -> Rows:
+        """Ordinary posts that set how many the cascade passes on."""
+        return self._feed(lang, 0, 0.5)
+
+    def feed_for_reporting(self, lang: str) -> Rows:
+        return self._feed(lang, 0.5, 1)
+
+    def unlabelled(self, lang: str) -> Rows:
+        """Posts for a teacher to label: the unlabelled corpora, parents, and the language samples."""
+        rows = [row | {"text": _CHECK_IN.sub("", row["text"])} for row in self.unseen(self._ordinary(lang))]
+        rows += [
+            {"text": r["context"], "lang": lang} for c in self.fitting(lang).values() for r in c if r.get("context")
+        ]
+        rows += [row for sample in self.language_fitting().values() for row in sample if row["lang"] == lang]
+        return [_cleaned(row) for row in self.unseen(rows)]
+
+    def language_fitting(self) -> dict[str, Rows]:
+        return self._language(LANGUAGE_REPORT_SHARE, 1)
+
+    def language_reporting(self) -> dict[str, Rows]:
+        return self._language(0, LANGUAGE_REPORT_SHARE)
+
+    def unseen(self, rows: Iterable[dict[str, Any]]) -> Rows:
+        """The rows that are not held out for choosing or reporting."""
+        return [row for row in rows if duplicate_key(prepare(row["text"])) not in self._held_out]
+
+    @cached_property
+    def _held_out(self) -> set[str]:
+        samples = [self.read(f"labelled/{path.stem}") for path in self.folder.glob("labelled/*.dev.jsonl")]
+        samples += self.language_reporting().values()
+        for lang in LANGUAGES:
+            samples += [*self.choosing(lang).values(), *self.praise_for_choosing(lang).values(), self._feed(lang, 0, 1)]
+        return {duplicate_key(prepare(row["text"])) for rows in samples for row in rows}
+
+    def _ordinary(self, lang: str) -> Rows:
+        return [row for name in UNLABELLED[lang] for row in self.read(f"unlabelled/{name}")]
+
+    def _feed(self, lang: str, start: float, end: float) -> Rows:
+        if lang == "it":  # There is no unlabelled Italian, and this split is the nearest to a natural mix.
+            return _drawn(self.read("labelled/it-sentipolc.dev"), start, end)
+        return _drawn(self._ordinary(lang), start * FEED_SHARE, end * FEED_SHARE)
+
+    def _language(self, start: float, end: float) -> dict[str, Rows]:
+        return {name: _drawn(self.read(f"langid/{name}"), start, end) for name in ("tweetlid", "twituser")}
+
+
+def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return path
+
+
+def _drawn(rows: Rows, start: float, end: float) -> Rows:
+    return [row for row in rows if start <= lot(prepare(row["text"])) < end]
+
+
+def _praise(rows: Rows) -> Rows:
+    return [row for row in rows if row["sentiment"] == "positive" and not row.get("irony")]
+
+
+def _cleaned(row: dict[str, Any]) -> dict[str, Any]:
+    kept = {field: row[field] for field in ("lang", "irony", "sarcasm", "context") if field in row}
+    if "sentiment" in row:
+        kept["praise"] = int(row["sentiment"] == "positive" and not row["irony"])
+    return {"text": _SPLIT_CONTRACTION.sub("", _PLACEHOLDER.sub(" ", row["text"]))} | kept

@@ -1,0 +1,66 @@
+"""Trains the language detector: the fast architecture's table, with a column for each language."""
+
+import random
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from corpora import LANGUAGES, Corpora
+from deadpan.classify.bundle import new_bundle, seal
+from deadpan.classify.language import OTHER, language_evidence
+from deadpan.classify.manifest import GraphSpec, Manifest
+from deadpan.classify.text import prepare
+from deadpan.training.linear import LinearProblem, feature_mass
+from deadpan.training.ngram_graph import GraphBuilder, count_features
+
+NAMED = (*LANGUAGES, "pt", "ca", "gl", "eu", "fr", "de", "nl", "ar", "hi")
+BITS = 18
+PENALTY = 0.03
+ROWS_FROM_A_CORPUS = 2_500
+
+
+def samples(corpora: Corpora) -> list[tuple[str, str]]:
+    """Texts with their languages. Each also comes cut to a few words, as short posts are the hard ones."""
+    draw = random.Random(0)
+    rows = [row for sample in corpora.language_fitting().values() for row in sample]
+    rows += corpora.read("labelled/other-multipico.train")
+    rows += [row for corpus in corpora.fitting("it").values() for row in corpus]
+    for name in ("en-ptacek", "en-ghosh", "en-sarc", "en-isarcasm", "es-MX-irosva", "es-CU-irosva", "es-multipico"):
+        rows += draw.choices(corpora.read(f"labelled/{name}.train"), k=ROWS_FROM_A_CORPUS)
+    rows += draw.choices(corpora.read("unlabelled/es-emoji-tweets"), k=2 * ROWS_FROM_A_CORPUS)
+    rows += draw.choices(corpora.read("unlabelled/en-tweets"), k=ROWS_FROM_A_CORPUS)
+    # Parents double the neighbouring languages and Italian, of which there is least.
+    for name in ("other-multipico.train", "it-multipico.train"):
+        rows += [row | {"text": row["context"]} for row in corpora.read(f"labelled/{name}")]
+    texts: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for row in corpora.unseen(rows):
+        lang = row["lang"].partition("-")[0]
+        if text := language_evidence(prepare(row["text"])):
+            texts[lang if lang in NAMED else OTHER][text] = None
+    labelled = []
+    for lang, distinct in texts.items():
+        for text in distinct:
+            labelled.append((text, lang))
+            words, count = text.split(), draw.randint(2, 5)
+            if len(words) > count + 1:
+                start = draw.randrange(len(words) - count + 1)
+                labelled += [(cut, lang)] if (cut := language_evidence(" ".join(words[start : start + count]))) else []
+    return labelled
+
+
+def train_language_detector(labelled: list[tuple[str, str]], out: Path, card: str) -> None:
+    names = (*NAMED, OTHER)
+    counts = count_features([text for text, _ in labelled], BITS)
+    problem = LinearProblem(counts, feature_mass(counts), len(names))
+    classes = np.array([names.index(lang) for _, lang in labelled])
+    # The square root goes half way from the corpora's mix of languages to an even one.
+    weights = torch.tensor(np.sqrt(len(classes) / len(names) / np.bincount(classes)), dtype=torch.float32)
+    targets, weights = torch.from_numpy(classes).to(problem.device), weights.to(problem.device)
+    problem.fit(lambda logits: torch.nn.functional.cross_entropy(logits, targets, weights, reduction="sum"), PENALTY)
+    with new_bundle(out) as folder:
+        graph = GraphBuilder()
+        graph.save(graph.table_logits(problem.table()), folder / "model.onnx")
+        spec = GraphSpec(encoding="ngrams", encoding_options={"bits": BITS}, outputs=names)
+        seal(folder, Manifest(profile="fast", architecture="language", graphs={"model.onnx": spec}, routes={}), card)

@@ -1,0 +1,41 @@
+"""Which language a text is in."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from deadpan.classify.bundle import SHIPPED, Bundle
+
+OTHER = "other"
+"""The detector's class for every language that it cannot name."""
+
+LIKELY = 0.5
+CONFIDENT = 0.95
+DETECTED_CHARACTERS = 160
+
+_HASHTAG = re.compile(r"#\w+")
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+def language_evidence(text: str) -> str:
+    """The part of a prepared text that shows its language. Hashtags are often in another, so they count only alone."""
+    if "#" in text and _LETTER.search(plain := _HASHTAG.sub("", text)):
+        text = " ".join(plain.split())
+    return text[:DETECTED_CHARACTERS] if _LETTER.search(text) else ""
+
+
+class LanguageDetector:
+    def __init__(self) -> None:
+        self._graph = Bundle.describe(SHIPPED / "language").graph("model.onnx")
+        self._names = [None if name == OTHER else name for name in self._graph.spec.outputs]
+
+    def detect(self, texts: Sequence[str]) -> list[tuple[str | None, bool]]:
+        """For each prepared text: its language if one that has a name here is likely, and whether that is sure."""
+        evidence = [language_evidence(text) for text in texts]
+        logits = self._graph.logits(evidence)
+        chances = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
+        return [
+            (self._names[best], chance >= CONFIDENT) if text and chance >= LIKELY else (None, False)
+            for text, best, chance in zip(evidence, logits.argmax(axis=1).tolist(), chances.tolist(), strict=True)
+        ]

@@ -1,0 +1,13 @@
+"""`deadpan train`."""
+
+from deadpan.training.train_settings import TrainSettings as Options
+
+__all__ = ["Options", "main"]
+
+
+def main(options: Options) -> int:
+    from deadpan.training.train import train
+
+    print(train(options))
+    print(f"Wrote {options.out}. Serve it with --models {options.out}.")
+    return 0

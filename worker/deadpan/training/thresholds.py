@@ -1,0 +1,121 @@
+"""Operating points and weights, from calibrated logits of rows that the model was not fitted to."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deadpan.classify.manifest import Thresholds
+from deadpan.classify.verdicts import DECIMALS, DISCOUNT, INVERT, inversion_margin, judge, probability
+from deadpan.training.corpus_terms import corpus_rows, has_both_classes
+from deadpan.training.examples import Examples
+
+Logits = NDArray[np.float64]
+
+MOST_INVERTED = 0.01
+MOST_FLAGGED = 0.05
+
+# From SENTIPOLC: one in six literally positive tweets is ironic, and those are on average this negative.
+IRONIC_SHARE_OF_POSITIVE_POSTS = 0.17
+IRONIC_POLARITY = -0.8
+
+_PRAISE_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
+
+
+def fit_thresholds(logits: Logits, dev: Examples, sincere: Sequence[Logits]) -> Thresholds:
+    """Each of the `sincere` samples, on its own, keeps under `MOST_INVERTED` and `MOST_FLAGGED`."""
+    balanced = _balanced(logits[:, 0], dev)
+    cautious = max(balanced, *(flag_threshold(sample[:, 0], MOST_FLAGGED) for sample in sincere))
+    ironic = logits[dev.irony == 1]
+
+    def guarded(praise_weight: float) -> Thresholds:
+        return Thresholds(
+            balanced=balanced,
+            cautious=cautious,
+            sarcasm=_sarcasm(logits, dev, balanced),
+            invert=max(invert_threshold(sample, cautious, praise_weight) for sample in sincere),
+            praise_weight=praise_weight,
+            discount_weight=0,
+            invert_weight=-1,
+        )
+
+    candidates = map(guarded, _PRAISE_WEIGHTS if np.isfinite(logits[:, 2]).all() else _PRAISE_WEIGHTS[:1])
+    best = max(candidates, key=lambda candidate: (judge(ironic, candidate, "cautious").action == INVERT).sum())
+    return best.model_copy(update=_weights(best, ironic, np.concatenate(sincere)))
+
+
+def flag_threshold(irony_logits: Logits, rate: float) -> float:
+    """The probability that at most `rate` of posts like these reach."""
+    return _just_above(_tail(irony_logits, irony_logits, rate))
+
+
+def invert_threshold(logits: Logits, cautious: float, praise_weight: float) -> float:
+    """The margin that at most `MOST_INVERTED` of posts like these reach, of those that pass `cautious`."""
+    margins = inversion_margin(logits, praise_weight)
+    flagged = np.where(probability(logits[:, 0]) >= cautious, margins, margins.min())
+    return round(_tail(flagged, margins, MOST_INVERTED) + 10**-DECIMALS, DECIMALS)
+
+
+def _tail(values: Logits, population: Logits, rate: float) -> float:
+    """A value that at most `rate` of new rows should pass, with one standard error to spare."""
+    expected = len(values) * rate
+    bound = float(np.sort(values)[-1 - max(0, math.floor(expected - math.sqrt(expected)))])
+    if expected < 2:  # Too few rows to see that far into the tail, so a normal curve has to agree.
+        bound = max(bound, float(population.mean() + NormalDist().inv_cdf(1 - rate / 2) * population.std()))
+    return bound
+
+
+def _just_above(logit: float) -> float:
+    return min(1.0, round(float(probability(np.array([logit]))[0]) + 10**-DECIMALS, DECIMALS))
+
+
+def _balanced(logits: Logits, dev: Examples) -> float:
+    """The best macro-F1, averaged over corpora. Rows near the threshold count partly, which steadies small sets."""
+    groups = list(corpus_rows(dev.corpora).values())
+    if not all(has_both_classes(dev.irony[rows]) for rows in groups):
+        groups = [np.arange(len(dev))]
+    candidates = np.linspace(*np.quantile(logits, [0.01, 0.99]), 197)
+    scores = np.zeros(len(candidates))
+    for rows in groups:
+        bandwidth = max(float(logits[rows].std()), 1e-6) * len(rows) ** -0.2 / 2
+        truth = dev.irony[rows].astype(np.float64)
+        for index, candidate in enumerate(candidates):
+            flagged = probability((logits[rows] - candidate) / bandwidth)
+            scores[index] += _f1(flagged, truth) + _f1(1 - flagged, 1 - truth)
+    return _just_above(float(candidates[scores.argmax()]))
+
+
+def _sarcasm(logits: Logits, dev: Examples, balanced: float) -> float:
+    """The best macro-F1 over no irony, irony and sarcasm."""
+    known = np.isin(dev.corpora, [c for c, label in zip(dev.corpora, dev.sarcasm, strict=True) if label == 1][:10_000])
+    if not known.any() or np.isnan(logits[:, 1]).any():
+        return 0.5
+    flagged = probability(logits[known, 0]) >= balanced
+    sarcastic = (dev.sarcasm[known] == 1).astype(np.float64)
+
+    def score(candidate: float) -> float:
+        share = probability((probability(logits[known, 1]) - candidate) / 0.03)
+        return _f1(flagged * share, sarcastic) + _f1(flagged * (1 - share), dev.irony[known] - sarcastic)
+
+    return max((step / 100 for step in range(30, 61, 2)), key=score)
+
+
+def _f1(flagged: Logits, truth: Logits) -> float:
+    return float(2 * flagged @ truth / max(flagged.sum() + truth.sum(), 1e-9))
+
+
+def _weights(thresholds: Thresholds, ironic: Logits, sincere: Logits) -> dict[str, float]:
+    """The mean true polarity of the positive-sounding posts that get each action, which minimises squared error."""
+
+    def polarity(action: int) -> float:
+        caught, touched = (
+            ((judge(sample, thresholds, "cautious").action == action).sum() + 0.5) / (len(sample) + 1)
+            for sample in (ironic, sincere)
+        )
+        caught *= IRONIC_SHARE_OF_POSITIVE_POSTS
+        touched *= 1 - IRONIC_SHARE_OF_POSITIVE_POSTS
+        return round(float((caught * IRONIC_POLARITY + touched) / (caught + touched)), 2)
+
+    return {"discount_weight": min(max(polarity(DISCOUNT), 0.0), 0.95), "invert_weight": min(polarity(INVERT), -0.1)}

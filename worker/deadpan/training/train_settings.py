@@ -1,0 +1,44 @@
+"""The options of `deadpan train`."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, FilePath, model_validator
+
+from deadpan.classify.tags import route_name
+from deadpan.feeds.columns import ColumnSettings, TextColumnSettings
+from deadpan.settings import POSITIONAL
+from deadpan.training.settings import FitSettings
+
+
+class TrainSettings(FitSettings, ColumnSettings):
+    """Make a bundle from labelled JSON Lines, CSV, TSV or Excel files."""
+
+    files: Annotated[tuple[Path, ...], POSITIONAL] = Field(min_length=1, description="The labelled files.")
+    route: tuple[Annotated[str, AfterValidator(route_name)], ...] = Field(
+        min_length=1, description="The routes that the bundle serves, such as de or es-AR."
+    )
+    out: Path = Field(description="The bundle's folder. A bundle that is already there is replaced.")
+    dev: tuple[Path, ...] = Field((), description="Labelled files to choose on. Default: a fifth of the rows.")
+    feed: tuple[Path, ...] = Field((), description="Samples of an ordinary feed, of which at most 1% is inverted.")
+    sincere: tuple[Path, ...] = Field(
+        (), description="Sincere posts, of which at most 1% is inverted. Default: the held-out sincere rows."
+    )
+    distil: tuple[Path, ...] = Field((), description="JSON Lines of posts with a teacher's probabilities, to fit too.")
+    behind: tuple[Path, ...] = Field((), description="Fast bundles that settle the clear cases before this model.")
+    escalate: float = Field(0.15, gt=0, le=1, description="With --behind: the share of posts that this model sees.")
+    traffic: tuple[Path, ...] = Field((), description="The posts of which --escalate is a share. Default: --feed.")
+    about: FilePath | None = Field(None, description="Markdown for the card, such as the data's credits and terms.")
+
+    @model_validator(mode="after")
+    def _options_fit_the_architecture(self) -> Self:
+        for option, architecture in (("start_from", "ngrams"), ("checkpoint", "transformer")):
+            if getattr(self, option) and self.architecture != architecture:
+                raise ValueError(f"--{option.replace('_', '-')} works only with --architecture {architecture}")
+        if self.bootstrap and (self.checkpoint or self.distil):
+            raise ValueError("--bootstrap cannot be used with --checkpoint or --distil")
+        return self
+
+    def unlabelled(self) -> TextColumnSettings:
+        """A sample shares its text column with the labelled files, and need have no other."""
+        return TextColumnSettings(text_column=self.text_column, file_encoding=self.file_encoding)
