@@ -1,0 +1,46 @@
+"""`deadpan run`: joins the pipeline, which knows nothing of Kafka, to the worker, which knows nothing of models."""
+
+import contextlib
+import signal
+import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+from deadpan.feeds.settings import PipelineSettings
+from deadpan.stream.settings import WorkerSettings
+
+if TYPE_CHECKING:
+    from deadpan.stream.topics import Topology
+
+
+class Options(PipelineSettings, WorkerSettings):
+    """Consume posts from Kafka and publish their flags. SIGTERM drains and commits. SIGHUP reloads the bundles."""
+
+    def topology(self) -> "Topology":
+        from deadpan.stream.topics import Topology
+
+        output_for = cache(lambda topic: self.feed(topic).output or self.output)
+        own_outputs = {feed.output for feed in self.feeds.values() if feed.output}
+        return Topology(self, output_for, own_outputs, enrich=self.mode == "enrich")
+
+
+def main(options: Options) -> int:
+    # Until the worker takes the signals over, there is nothing to reload and nothing to drain.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+    from deadpan.classify.classifier import Classifier
+    from deadpan.pipeline import Pipeline
+    from deadpan.stream import worker
+    from deadpan.stream.records import Job
+
+    topology = options.topology()
+    with contextlib.closing(Pipeline(options, topology.output_for)) as pipeline:
+
+        def reload() -> None:
+            pipeline.classifier = Classifier(options)
+
+        def models() -> dict[str, str]:
+            return {name: route.model for name, route in pipeline.classifier.routes.items()}
+
+        return worker.run(options, topology, Job(pipeline.process, reload, models, lambda: pipeline.redis_counts))
