@@ -1,0 +1,150 @@
+"""An evaluation as one HTML page, with no script and nothing to fetch."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from importlib.resources import files
+
+from deadpan.evaluation import table
+from deadpan.evaluation.charts import calibration_chart, precision_recall_chart
+from deadpan.evaluation.metrics import Estimate
+from deadpan.evaluation.results import Evaluation, Mistake, Point, RouteResult
+from deadpan.settings import Sensitivity
+
+_TWO_CLASSES = ("sincere", "ironic")
+_THREE_CLASSES = ("sincere", "irony", "sarcasm")
+_KINDS = {"ironic": "Ironic posts", "sincere": "Sincere posts", "praise": "Sincere praise"}
+
+
+def render_report(evaluation: Evaluation) -> str:
+    style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    names = ", ".join(f"<code>{escape(file)}</code>" for file in evaluation.files)
+    sections = [_route(name, route, evaluation.sensitivity) for name, route in evaluation.routes.items()]
+    if table.needs_overall(evaluation):
+        sections.insert(0, _overview(evaluation))
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>deadpan evaluation</title>
+<style>{style}</style>
+</head>
+<body>
+<h1>deadpan evaluation</h1>
+<p>{names}: {table.row_summary(evaluation)}.</p>
+<p class="note">Brackets hold 95% intervals from {evaluation.resamples:,} bootstrap resamples.
+A dash is a figure that these rows cannot give.</p>
+{"".join(sections)}
+</body>
+</html>
+"""
+
+
+def _overview(evaluation: Evaluation) -> str:
+    def row(heading: str, rows: int, points: Mapping[Sensitivity, Point]) -> str:
+        cells = [_figure(point.macro_f1, table.SCORE) for point in points.values()]
+        return _row(heading, [f"{rows:,}", *cells])
+
+    rows = [row(f'<a href="#{name}">{name}</a>', at.rows, at.points) for name, at in evaluation.routes.items()]
+    rows.append(row("All rows", evaluation.rows, evaluation.overall))
+    headings = ["Rows", *(f"Macro-F1, {name}" for name in evaluation.overall)]
+    return f'<section><h2>Routes</h2><div class="panels">{_panel("", "", _table(headings, rows))}</div></section>\n'
+
+
+def _route(name: str, route: RouteResult, sensitivity: Sensitivity) -> str:
+    points = [f'<span class="{at}">{at}</span> <small>≥ {cut:.3f}</small>' for at, cut in route.thresholds.items()]
+    shares: list[table.Line] = [
+        (f"{_KINDS[kind]} <small>({at.rows:,})</small>", table.SHARE, [at.inverted, at.inverted_or_discounted])
+        for kind, at in route.actions.items()
+    ]
+    panels = [
+        _panel(
+            "Flags", "", _figures(points, table.point_lines(route.points)) + _figures([], table.ranking_lines(route))
+        ),
+        _panel(
+            "What consumers would do",
+            "Actions always use the cautious thresholds.",
+            _figures(["Inverted", "Inverted or discounted"], shares),
+        )
+        + _panel(
+            "Precision at realistic base rates",
+            "Irony is rarer in a feed than in most labelled files, so more of the flags are false there.",
+            _figures(points, table.base_rate_lines(route.points)),
+        ),
+        _panel(
+            "Precision against recall",
+            "Every threshold on these rows, with the bundle's two marked.",
+            precision_recall_chart(route) if route.curve else "<p>No row is labelled ironic.</p>",
+        ),
+        _panel(
+            "Calibration",
+            f"Reweighted to the bundle's base rate of {route.base_rate:.0%}. A larger dot holds more posts.",
+            calibration_chart(route) if route.calibration else "<p>This needs both sincere and ironic rows.</p>",
+        ),
+        *(_panel(f"Confusion matrix, {at}", "", _matrices(point)) for at, point in route.points.items()),
+        _panel(
+            "Worst false alarms",
+            f"Labelled sincere, and flagged at the {sensitivity} threshold.",
+            _mistakes(route.false_alarms),
+        ),
+        _panel(
+            "Worst misses", f"Labelled ironic, and not flagged at the {sensitivity} threshold.", _mistakes(route.misses)
+        ),
+    ]
+    return (
+        f'<section id="{name}"><h2>{name} <small><code>{escape(route.model)}</code> · {route.rows:,} rows, '
+        f"{route.ironic_rows / route.rows:.0%} ironic</small></h2>\n"
+        f'<div class="panels">{"".join(f"<div>{panel}</div>" for panel in panels)}</div></section>\n'
+    )
+
+
+def _panel(heading: str, note: str, body: str) -> str:
+    parts = heading and f"<h3>{heading}</h3>", note and f'<p class="note">{note}</p>', body
+    return f'<div class="panel">{"".join(parts)}</div>\n'
+
+
+def _figures(headings: Sequence[str], lines: Iterable[table.Line]) -> str:
+    return _table(headings, (_row(name, [_figure(part, style) for part in parts]) for name, style, parts in lines))
+
+
+def _figure(estimate: Estimate | None, style: str) -> str:
+    return f"{table.value(estimate, style)} <small>{table.interval(estimate, style)}</small>"
+
+
+def _table(headings: Sequence[str], rows: Iterable[str]) -> str:
+    head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
+    return f"<table>{head and f'<thead><tr><td></td>{head}</tr></thead>'}<tbody>{''.join(rows)}</tbody></table>"
+
+
+def _row(heading: str, cells: Iterable[str]) -> str:
+    return f'<tr><th scope="row">{heading}</th>{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>'
+
+
+def _matrices(point: Point) -> str:
+    three_way = _matrix(point.three_way_confusion, _THREE_CLASSES) if point.three_way_confusion else ""
+    return f'<div class="matrix">{_matrix(point.confusion, _TWO_CLASSES)}{three_way}</div>'
+
+
+def _matrix(counts: Sequence[Sequence[int]], classes: Sequence[str]) -> str:
+    rows = []
+    for label, row in enumerate(counts):
+        cells = (
+            f'<div class="{"right" if flag == label else "wrong"}" style="--share:{share:.0%}">'
+            f"{count:,} <small>{share:.0%}</small></div>"
+            for flag, count in enumerate(row)
+            for share in [count / max(sum(row), 1)]
+        )
+        rows.append(_row(f"Labelled {classes[label]}", cells))
+    return _table([f"Scored {name}" for name in classes], rows)
+
+
+def _mistakes(mistakes: Sequence[Mistake]) -> str:
+    items = [
+        f"<li><b>{mistake.irony:.2f}</b><div>"
+        + (f'<p class="parent" dir="auto">{escape(mistake.context)}</p>' if mistake.context else "")
+        + f'<p dir="auto">{escape(mistake.text)}</p>'
+        + f"<small>{mistake.action} · {escape(mistake.place)}</small></div></li>"
+        for mistake in mistakes
+    ]
+    return f'<ol class="mistakes">{"".join(items)}</ol>' if items else "<p>None.</p>"
