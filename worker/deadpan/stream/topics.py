@@ -121,11 +121,7 @@ class Cluster:
     async def _create(self, name: str, partitions: int, config: Config) -> None:
         # -1 is the broker's own replication factor. aiokafka takes it only together with an empty assignment.
         topic = NewTopic(name, partitions, -1, replica_assignments={}, topic_configs=config)
-        try:
-            _, code, *cause = (await self._admin.create_topics([topic])).topic_errors[0]
-        except errors.IncompatibleBrokerVersion:
-            code = (await self._admin.describe_topics([name]))[0]["error_code"]  # Such a broker may create on sight.
-            cause = []
+        code, cause = await self._ask_for(topic)
         refusal = errors.for_code(code)
         if refusal in (errors.NoError, errors.TopicAlreadyExistsError, errors.LeaderNotAvailableError):
             for _ in range(CONTACT_SECONDS * 10):
@@ -133,9 +129,19 @@ class Cluster:
                 if name in self.partitions:
                     return
                 await asyncio.sleep(0.1)
-            cause = ["it did not appear"]
-        reason = " ".join(str(next(filter(None, cause), refusal.message)).split())
+            cause = "it did not appear"
+        reason = " ".join((cause or refusal.message).split())
         raise DeadpanError(f"the topic {name} does not exist and could not be created ({reason}); create it yourself")
+
+    async def _ask_for(self, topic: NewTopic) -> tuple[int, str | None]:
+        """The broker's error code and message."""
+        cluster = await self._admin.describe_cluster()
+        if any(broker["node_id"] == cluster["controller_id"] for broker in cluster["brokers"]):
+            with contextlib.suppress(errors.IncompatibleBrokerVersion):
+                _, code, cause = (await self._admin.create_topics([topic])).topic_errors[0]
+                return code, cause
+        # A broker with no way to ask, such as librdkafka's, may still create a topic that is mentioned.
+        return (await self._admin.describe_topics([topic.name]))[0]["error_code"], None
 
 
 def _config_for(sources: Sequence[Config], least_retention: int) -> Config:
