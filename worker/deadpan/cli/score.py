@@ -108,8 +108,7 @@ def _batches(options: Options, feed: FeedSettings) -> Iterator[_Batch]:
 
 def _unscored(outcome: "Outcome", line: int) -> bytes:
     status = "rejected" if outcome.kind == "bad" else "ignored"
-    reason = (outcome.reason or "").encode(errors="replace").decode()
-    return orjson.dumps({"id": None, "status": status, "reason": reason, "line": line})
+    return orjson.dumps({"id": None, "status": status, "reason": outcome.reason, "line": line})
 
 
 def _explained(pipeline: "Pipeline", outcome: "Outcome") -> Iterator[bytes]:

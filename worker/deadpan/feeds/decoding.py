@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from deadpan.errors import BadRecordError
 from deadpan.records.post import MAX_NESTING
@@ -18,7 +17,7 @@ WIRE_HEADER = struct.Struct(">xI")
 TOO_DEEP = f"the record is nested more than {MAX_NESTING} levels deep"
 
 _ESCAPED = re.compile(rb'\\[\\"]')
-_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -32,7 +31,7 @@ def decode_json(value: bytes, decode: Decode = msgspec.json.decode) -> Any:
         pass
     # msgspec refuses three things that ordinary producers write: half a surrogate pair, NaN and a byte order mark.
     try:
-        return json.loads(decode_text(value), parse_constant=lambda _: None)
+        return json.loads(decode_text(value), parse_constant=lambda _: None, object_hook=_with_encodable_names)
     except json.JSONDecodeError as error:
         raise BadRecordError(f"not JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
     except ValueError:
@@ -46,11 +45,27 @@ def decode_text(value: bytes) -> str:
         raise BadRecordError(f"not UTF-8 text: byte {error.start + 1} is invalid") from None
 
 
+def encodable(text: str) -> str:
+    """The text with any half of a surrogate pair, which has no UTF-8, spelled out as an escape."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+def _with_encodable_names(fields: dict[str, Any]) -> dict[str, Any]:
+    return {encodable(name): value for name, value in fields.items()}
+
+
 def _is_too_deep(value: bytes) -> bool:
     # Most records have too few brackets to nest that deep. `replace` counts them three times faster than `count`.
     if 2 * len(value) - len(value.replace(b"{", b"")) - len(value.replace(b"[", b"")) <= MAX_NESTING:
         return False
     # Dropping adjacent quotes removes the many strings without brackets, and keeps the rest inside their quotes.
-    skeleton = _ESCAPED.sub(b"", value).translate(_DEPTH_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
-    steps = b"".join(skeleton.split(b'"')[::2])
-    return bool(steps) and bool(np.frombuffer(steps, np.int8).cumsum(dtype=np.int32).max() > MAX_NESTING)
+    skeleton = _ESCAPED.sub(b"", value).translate(_AS_PARENTHESES, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(skeleton.split(b'"')[::2])
+    # Each pass peels off the innermost level, until too few brackets are left to pass the limit.
+    for peeled in range(MAX_NESTING + 1):
+        if peeled + brackets.count(b"(") <= MAX_NESTING:
+            return False
+        if b"()" not in brackets:
+            break
+        brackets = brackets.replace(b"()", b"")
+    return True

@@ -11,7 +11,7 @@ Numbered = tuple[int, bytes]
 """A record, and the number of the line on which it starts."""
 
 _READ_BYTES = 1 << 18
-_BYTE_ORDER_MARK = "\ufeff".encode()
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 
 
@@ -33,7 +33,7 @@ def _line_batches(chunks: Iterable[bytes]) -> Iterator[list[Numbered]]:
     for chunk in chunks:
         # A read may end between the two bytes of a Windows line ending.
         data = rest + (chunk.removeprefix(b"\n") if after_return else chunk)
-        lines = (data.removeprefix(_BYTE_ORDER_MARK) if number == 1 else data).splitlines()
+        lines = (data.removeprefix(codecs.BOM_UTF8) if number == 1 else data).splitlines()
         after_return = chunk.endswith(b"\r")
         # Of an endless line, enough is kept for it to be refused.
         rest = lines.pop()[: MAX_RECORD_BYTES + 4] if lines and not chunk.endswith((b"\n", b"\r")) else b""
@@ -49,7 +49,7 @@ class _Joiner:
     def __init__(self) -> None:
         self._lines: list[Numbered] = []
         self._bytes = 0
-        self._depth = 0
+        self._open = bytearray()  # The brackets not yet closed.
         self._last = b""
 
     def join(self, lines: list[Numbered]) -> Iterator[Numbered]:
@@ -61,19 +61,10 @@ class _Joiner:
                 continue
             line = line.rstrip()
             # Files joined with no newline between them end one document and open the next on the same line.
-            if line.endswith((b"{", b"[")) and line[:-1].strip() and self._depth + _depth_change(line) == 1:
+            if line.endswith((b"{", b"[")) and line[:-1].strip():
                 yield from self._gather(number, line[:-1])
                 line = line[-1:]
             yield from self._gather(number, line)
-
-    def _gather(self, number: int, line: bytes) -> Iterator[Numbered]:
-        if self._bytes <= MAX_RECORD_BYTES:
-            self._lines.append((number, line))
-            self._bytes += len(line)
-        self._depth += _depth_change(line)
-        self._last = line[-1:]
-        if self._depth <= 0:
-            yield self._document()
 
     def abandon(self) -> list[Numbered]:
         """What was gathered of a document that never closed. Lines that start objects at the margin stand alone."""
@@ -85,21 +76,39 @@ class _Joiner:
         return lines if is_lines else [document]
 
     def _continues(self, line: bytes) -> bool:
-        if line.startswith(b"{"):
-            return self._last == b"[" or (self._last == b"," and self._lines[0][1].lstrip().startswith(b"["))
-        return True
+        """An indented line always does. One at the margin does if JSON could go on that way."""
+        first = line[:1]
+        if first.isspace():
+            return True
+        if self._last in b"{," and self._open.endswith(b"{"):
+            return first in b'"}'
+        return self._last in b"[,:" or first in b"]},:"
+
+    def _gather(self, number: int, piece: bytes) -> Iterator[Numbered]:
+        if self._bytes <= MAX_RECORD_BYTES:
+            self._bytes += len(piece)
+            is_same_line = self._lines and self._lines[-1][0] == number
+            self._lines.append((number, self._lines.pop()[1] + piece if is_same_line else piece))
+        self._last = piece[-1:]
+        if not _follow_brackets(piece, self._open):
+            yield self._document()
 
     def _document(self) -> Numbered:
         document = self._lines[0][0], b"\n".join(line for _, line in self._lines)
-        self._lines, self._bytes, self._depth = [], 0, 0
+        self._lines, self._bytes, self._open = [], 0, bytearray()
         return document
 
 
 def _opens_document(line: bytes) -> bool:
     line = line.strip()
-    return line.endswith((b"{", b"[", b",")) and line.startswith((b"{", b"[")) and _depth_change(line) > 0
+    return line.endswith((b"{", b"[", b",")) and line.startswith((b"{", b"[")) and _follow_brackets(line, bytearray())
 
 
-def _depth_change(line: bytes) -> int:
-    bare = _STRING.sub(b"", line)
-    return bare.count(b"{") + bare.count(b"[") - bare.count(b"}") - bare.count(b"]")
+def _follow_brackets(line: bytes, unclosed: bytearray) -> bool:
+    """Update `unclosed` with this line's brackets, and say whether any are left."""
+    for bracket in _STRING.sub(b"", line).translate(None, _NOT_BRACKETS):
+        if bracket in b"[{":
+            unclosed.append(bracket)
+        else:
+            del unclosed[-1:]
+    return bool(unclosed)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from deadpan.errors import BadRecordError
-from deadpan.feeds.decoding import WIRE_HEADER, Decode, decode_json, decode_text
+from deadpan.feeds.decoding import WIRE_HEADER, Decode, decode_json, decode_text, encodable
 from deadpan.feeds.mapping import FieldMapping
 from deadpan.feeds.reading import Reading, posts_of
 from deadpan.feeds.recognition import decode_known, read_known
@@ -56,14 +56,7 @@ class Reader:
         if len(post.text) > MAX_TEXT_CHARACTERS or (post.context and len(post.context) > MAX_TEXT_CHARACTERS):
             raise BadRecordError(f"a text is longer than {MAX_TEXT_CHARACTERS:,} characters")
         post.default_lang = self._default_lang
-        # These reach the flag, and half a surrogate pair has no UTF-8.
-        if post.id and not post.id.isascii():
-            post.id = _encodable(post.id)
-        if post.lang and not post.lang.isascii():
-            post.lang = _encodable(post.lang)
-        if post.country and not post.country.isascii():
-            post.country = _encodable(post.country)
-
-
-def _encodable(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()
+        # These reach the flag.
+        post.id = post.id and encodable(post.id)
+        post.lang = post.lang and encodable(post.lang)
+        post.country = post.country and encodable(post.country)

@@ -3,6 +3,7 @@
 The record is spliced, never re-encoded, so its numbers, escapes and order reach consumers as they were written.
 """
 
+import codecs
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,6 @@ from deadpan.feeds.reading import Event, PostArray, Reading
 from deadpan.records.flag import Flag
 from deadpan.records.post import Post
 
-_BYTE_ORDER_MARK = "\ufeff".encode()
 _GAP = re.compile(r"[\s,:]*")
 _scan = json.JSONDecoder(parse_int=len).raw_decode  # Only where a value ends matters, and `int` refuses long ones.
 
@@ -27,7 +27,7 @@ class Enricher:
 
     def enrich(self, body: bytes, reading: Reading, flags: Sequence[Flag]) -> bytes:
         """One post gets its flag, a page an array of flags, and a record that is an array gets them item by item."""
-        return self._enrich(body.removeprefix(_BYTE_ORDER_MARK).strip(), reading, iter(flags))
+        return self._enrich(body.removeprefix(codecs.BOM_UTF8).strip(), reading, iter(flags))
 
     def _enrich(self, record: bytes, reading: Reading, flags: Iterator[Flag]) -> bytes:
         if isinstance(reading, Event):

@@ -24,14 +24,15 @@ class FlagStore:
         self._redis = Redis.from_url(redis, socket_timeout=5) if isinstance(redis, str) else redis
         self._prefix = prefix
 
-    def get(self, topic: str, post_id: Id) -> Flag | None:
+    def get(self, topic: str, post_id: Id | bytes) -> Flag | None:
         return self.get_many(topic, [post_id])[0]
 
-    def get_many(self, topic: str, post_ids: Iterable[Id]) -> list[Flag | None]:
+    def get_many(self, topic: str, post_ids: Iterable[Id | bytes]) -> list[Flag | None]:
         """The flags of posts from this input topic, in order and in one round trip. None where there is none."""
-        if isinstance(post_ids, str):
+        if isinstance(post_ids, str | bytes):
             raise TypeError("get_many takes a list of ids; for one id, call get")
-        keys = [key_for(self._prefix, "flag", topic, id_text(post_id) or "") for post_id in post_ids]
+        ids = (post_id.decode() if isinstance(post_id, bytes) else id_text(post_id) for post_id in post_ids)
+        keys = [key_for(self._prefix, "flag", topic, post_id or "") for post_id in ids]
         return [value and _decode_flag(value) for value in self._redis.mget(keys)] if keys else []
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -23,9 +24,10 @@ _WAITING_SHARE = 0.25
 log = logging.getLogger(__name__)
 
 
-class _Writes(NamedTuple):
-    commands: bytes
-    number: int
+@dataclass
+class _Writes:
+    commands: list[bytes] = field(default_factory=list)
+    number: int = 0
 
 
 class _LookUp(NamedTuple):
@@ -46,6 +48,7 @@ class Link:
         self._queued_bytes = 0
         # Kept through an outage: a lost write is only a miss, but a lost deletion keeps text that was withdrawn.
         self._deletions: set[bytes] = set()
+        self._overdue: _LookUp | None = None
         self._is_down = False
         self._has_warned = False
         self._is_closing = False
@@ -75,7 +78,11 @@ class Link:
                 self.write_misses += len(entries)
                 return
             self._queued_bytes += len(commands)
-            self._queue.append(_Writes(commands, len(entries)))
+            # Batches that pile up share one round trip, so a distant Redis keeps pace.
+            if not (self._queue and isinstance(writes := self._queue[-1], _Writes)):
+                self._queue.append(writes := _Writes())
+            writes.commands.append(commands)
+            writes.number += len(entries)
             self._changed.notify()
 
     def delete(self, keys: Sequence[bytes]) -> None:
@@ -94,7 +101,7 @@ class Link:
         self._allowance, self._allowance_at = min(self._allowance + earned, _LONGEST_WAIT_SECONDS), started
         request = _LookUp(keys, SimpleQueue())
         with self._changed:
-            if self._is_down or self._allowance <= 0:
+            if self._is_down or self._allowance <= 0 or (self._overdue and self._overdue.answer.empty()):
                 return None
             deleted = self._deletions.intersection(keys)
             self._queue.append(request)
@@ -102,7 +109,7 @@ class Link:
         try:
             values = request.answer.get(timeout=self._allowance)
         except Empty:
-            values = None
+            values, self._overdue = None, request
         self._allowance -= time.monotonic() - started
         return values and [None if key in deleted else value for key, value in zip(keys, values, strict=True)]
 
@@ -147,7 +154,7 @@ class Link:
         return None
 
     def _send(self, writes: _Writes) -> None:
-        self._connection.send_packed_command([writes.commands])
+        self._connection.send_packed_command(writes.commands)
         for _ in range(writes.number):
             self._connection.read_response()
         self.written += writes.number

@@ -1,7 +1,6 @@
 """X (Twitter), API v1.1 and v2."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from msgspec import Struct, convert
@@ -36,6 +35,7 @@ NOTICES = frozenset(
     }
 )
 """The one field of each stream or compliance message that is not a post."""
+_KINDS_OF_REFERENCE = 3  # Retweeted, quoted and replied to, each at most once.
 
 
 class Place(Struct):
@@ -80,7 +80,7 @@ class Geo(Struct):
     place_id: Id = None
 
 
-class TweetV2(Struct, dict=True):
+class TweetV2(Struct):
     text: str
     id: Id = None
     note_tweet: LongText | None = None
@@ -88,14 +88,13 @@ class TweetV2(Struct, dict=True):
     geo: Geo | None = None
     referenced_tweets: list[Reference] | None = None
 
-    # Cached, because every post of a page may name the same included one.
-    @cached_property
-    def whole_text(self) -> str:
-        return unescape((self.note_tweet and self.note_tweet.text) or self.text)
+    def __post_init__(self) -> None:
+        # Once, because every post of a page may name the same included one.
+        self.text = unescape((self.note_tweet and self.note_tweet.text) or self.text)
 
-    @cached_property
+    @property
     def references(self) -> dict[str, Id]:
-        return {reference.type: reference.id for reference in self.referenced_tweets or ()}
+        return {reference.type: reference.id for reference in (self.referenced_tweets or [])[:_KINDS_OF_REFERENCE]}
 
 
 class Includes(Struct):
@@ -165,6 +164,6 @@ def _post_v2(outer: TweetV2, tweets: Mapping[Id, TweetV2], countries: Mapping[Id
     tweet = tweets.get(retweeted, outer) if retweeted else outer
     references = tweet.references
     parent_id = references.get("replied_to") or references.get("quoted")
-    context = tweets[parent_id].whole_text if parent_id and parent_id in tweets else None
+    context = tweets[parent_id].text if parent_id and parent_id in tweets else None
     country = countries.get(tweet.geo.place_id) if tweet.geo else None
-    return Post(tweet.whole_text, id_text(outer.id), tweet.lang or outer.lang, country, id_text(parent_id), context)
+    return Post(tweet.text, id_text(outer.id), tweet.lang or outer.lang, country, id_text(parent_id), context)
