@@ -15,8 +15,8 @@ class FitSettings(Settings):
     seed: int = Field(0, ge=0, description="The same seed, data and machine give the same bundle.")
     epochs: PositiveInt | None = Field(None, description="Passes over the data. Default: the architecture's own.")
     encoder: str | None = Field(None, description="A pretrained encoder: a Hugging Face name or a folder.")
-    batch_size: PositiveInt | None = Field(None, description="Rows a step, for transformer and the word network.")
-    learning_rate: PositiveFloat | None = Field(None, description="The peak rate, for the same two.")
+    batch_size: PositiveInt | None = Field(None, description="Rows a step, for the neural networks.")
+    learning_rate: PositiveFloat | None = Field(None, description="The peak rate, for the neural networks.")
     checkpoint: Path | None = Field(
         None, description="transformer: saves the fine-tuned weights here, or if the file exists, takes them from it."
     )

@@ -1,0 +1,98 @@
+"""Aspie96's character network, twice over: one copy for irony, and one for sarcasm among the ironic."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from deadpan.classify.encodings.characters import FLAGS, flag_vectors
+from deadpan.training.architectures import Exported
+from deadpan.training.architectures.minibatches import Rows, Schedule, predict, train_network
+from deadpan.training.examples import Examples
+from deadpan.training.export import export_module
+from deadpan.training.settings import FitSettings
+
+NOISE = 0.05
+DEPTHS = (32, 32)
+KERNEL = 3
+UNITS = 16
+DROPOUT = 0.2
+RATE = 4e-3
+BATCH = 64
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for before, after in zip((FLAGS, *DEPTHS), DEPTHS, strict=False):
+            layers += [nn.Conv1d(before, after, KERNEL), nn.ReLU(), nn.Dropout(DROPOUT)]
+        self.convolutions = nn.Sequential(*layers)
+        self.gru = nn.GRU(DEPTHS[-1], UNITS, batch_first=True, bidirectional=True)
+        # The update gates start nearly shut. Otherwise the last states forget all but a few characters,
+        # which for the backward one are padding, and learning hardly starts.
+        for name, bias in self.gru.named_parameters():
+            if name.startswith("bias_hh"):
+                bias.data[UNITS : 2 * UNITS] = torch.linspace(2, 5, UNITS)
+        self.dropout = nn.Dropout(DROPOUT)
+        self.dense = nn.Linear(2 * UNITS, 1)
+
+    def forward(self, characters: Tensor) -> Tensor:
+        flags = characters.float()
+        if self.training:
+            flags = flags + NOISE * torch.randn_like(flags)
+        _, last = self.gru(self.convolutions(flags.transpose(1, 2)).transpose(1, 2))
+        logits: Tensor = self.dense(self.dropout(torch.cat([last[0], last[1]], dim=1)))
+        return logits
+
+
+class SideBySide(nn.Module):
+    """Both copies in one graph. The classifier makes the cascade: it asks about sarcasm only given irony."""
+
+    def __init__(self, networks: Iterable[nn.Module]) -> None:
+        super().__init__()
+        self.networks = nn.ModuleList(networks)
+
+    def forward(self, characters: Tensor) -> Tensor:
+        return torch.cat([network(characters) for network in self.networks], dim=1)
+
+
+@dataclass(frozen=True)
+class Aspie96:
+    networks: dict[str, nn.Module]
+
+    @property
+    def heads(self) -> Sequence[str]:
+        return tuple(self.networks)
+
+    def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
+        rows = list(flag_vectors(texts))
+        return np.stack([predict(network, rows) for network in self.networks.values()], axis=1)
+
+    def export(self, folder: Path) -> Exported:
+        example = {"characters": torch.tensor(flag_vectors([""]))}
+        export_module(SideBySide(self.networks.values()), example, folder / "model.onnx")
+        return Exported("characters", {}, tolerance=0.001)
+
+
+def fit(train: Examples, dev: Examples, settings: FitSettings) -> Aspie96:
+    schedule = Schedule(epochs=40, patience=4, batch=min(BATCH, 8 + len(train) // 40), learning_rate=RATE)
+    networks = {}
+    for head in ("irony", "sarcasm"):
+        rows, labels = _labelled(train, head)
+        if any(labels > 0.5) and any(labels < 0.5):
+            held_out = _labelled(dev, head)
+            # With no dev row for this head, the training loss stands in, and every epoch runs.
+            judge = held_out if held_out[0] else (rows, labels)
+            networks[head] = train_network(Network, (rows, labels), judge, schedule, settings, f"aspie96 {head}")
+    return Aspie96(networks)
+
+
+def _labelled(examples: Examples, head: str) -> tuple[Rows, NDArray[np.float32]]:
+    labels = examples.irony if head == "irony" else np.where(examples.irony < 0.5, np.nan, examples.sarcasm)
+    known = ~np.isnan(labels)
+    return list(flag_vectors(examples.select(known).texts)), labels[known]
