@@ -13,7 +13,7 @@ _TICKS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 def precision_recall_chart(route: RouteResult) -> str:
     chance = route.ironic_rows / route.rows
     marks = [_line([(0, chance), (1, chance)], "guide"), _line(route.curve, "curve")]
-    marks.append(f'<text class="note" x="{_LEFT + 6}" y="{_y(chance) + 14}">chance</text>')
+    marks.append(f'<text class="note" x="{_RIGHT - 4}" y="{_y(chance) + 14}" text-anchor="end">chance</text>')
     # The cautious point is the one further left, and its label goes below so that the two never meet.
     for (name, point), rise in zip(route.points.items(), (22, -12), strict=True):
         recall, precision = point.recall.value, point.precision.value

@@ -60,7 +60,10 @@ def _route(name: str, route: RouteResult, sensitivity: Sensitivity) -> str:
     ]
     panels = [
         _panel(
-            "Flags", "", _figures(points, table.point_lines(route.points)) + _figures([], table.ranking_lines(route))
+            "Flags",
+            "",
+            _figures(points, table.point_lines(route.points))
+            + _figures(["At any threshold"], table.ranking_lines(route)),
         ),
         _panel(
             "What consumers would do",
@@ -114,7 +117,7 @@ def _figure(estimate: Estimate | None, style: str) -> str:
 
 def _table(headings: Sequence[str], rows: Iterable[str]) -> str:
     head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
-    return f"<table>{head and f'<thead><tr><td></td>{head}</tr></thead>'}<tbody>{''.join(rows)}</tbody></table>"
+    return f"<table><thead><tr><td></td>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
 
 
 def _row(heading: str, cells: Iterable[str]) -> str:
@@ -131,7 +134,7 @@ def _matrix(counts: Sequence[Sequence[int]], classes: Sequence[str]) -> str:
     for label, row in enumerate(counts):
         cells = (
             f'<div class="{"right" if flag == label else "wrong"}" style="--share:{share:.0%}">'
-            f"{count:,} <small>{share:.0%}</small></div>"
+            f"{count:,} <small>({share:.0%})</small></div>"
             for flag, count in enumerate(row)
             for share in [count / max(sum(row), 1)]
         )

@@ -89,10 +89,11 @@ def locate(columns: Sequence[Column], headings: Sequence[str]) -> dict[str, int]
     return positions
 
 
-def header_likeness(columns: Sequence[Column], cells: Sequence[str]) -> int:
-    """How many of the wanted columns a row names. It tells the header from a title or notes above it."""
+def header_likeness(columns: Sequence[Column], cells: Sequence[str]) -> tuple[int, int]:
+    """How many required columns a row names, and how many in all. It tells the header from notes above it."""
     folded = set(map(fold, cells))
-    return sum(any(fold(name) in folded for name in column.names) for column in columns)
+    named = [column for column in columns if any(fold(name) in folded for name in column.names)]
+    return sum(column.required for column in named), len(named)
 
 
 def fold(name: str) -> str:

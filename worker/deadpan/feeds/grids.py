@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -16,7 +16,7 @@ EXACT_DIGITS = 15
 """A spreadsheet keeps this many digits of a number."""
 
 Grid = Iterator[tuple[int, list[str]]]
-Likeness = Callable[[Sequence[str]], int]
+Likeness = Callable[[Sequence[str]], tuple[int, int]]
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\udfff"  # `lines` lets no surrogate through.
@@ -49,20 +49,19 @@ def lines(path: Path, encoding: str) -> Iterator[str]:
 
 def delimited_grid(path: Path, encoding: str = "utf-8", likeness: Likeness | None = None) -> Grid:
     """The header is the row that `likeness` rates highest. Without it, the grid starts at the first row."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     source = lines(path, encoding)
     top = list(islice(source, HEADER_SEARCH_ROWS if likeness else 1))
     if not top:
         return
-    likeness = likeness or (lambda cells: 0)
-    splits = [{separator: _split(line, separator) for separator in _SEPARATORS} for line in top]
-    start = max(range(len(top)), key=lambda row: max(_rank(cells, likeness) for cells in splits[row].values()))
-    separator = max(_SEPARATORS, key=lambda choice: (likeness(splits[start][choice]), len(splits[start][choice])))
-    header = top[start]
-    width = len(splits[start][separator])
+    likeness = likeness or (lambda cells: (0, 0))
+    splits = {separator: [_split(line, separator) for line in top] for separator in _SEPARATORS}
+    start = max(range(len(top)), key=lambda row: max(_rank(rows[row:], likeness) for rows in splits.values()))
+    separator = max(splits, key=lambda choice: (likeness(splits[choice][start]), len(splits[choice][start])))
+    header, width = top[start], len(splits[separator][start])
     if width == 1:
         separator = "\t" if path.suffix.lower() == ".tsv" else _NO_SEPARATOR
-    quoted = separator != "\t" or _quotes_are_syntax(islice(lines(path, encoding), start, None), width)
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+    quoted = separator != "\t" or _quotes_are_syntax(lambda: islice(lines(path, encoding), start, None), width)
     reader = csv.reader(
         chain(top[start:], source),
         delimiter=separator,
@@ -91,16 +90,16 @@ def workbook_grid(path: Path, sheet: str | None, likeness: Likeness) -> Grid:
         names = ", ".join(repr(holder.name) for holder in holders)
         raise DeadpanError(f"{path}: the sheets {names} all have the columns; choose one with --sheet")
     chosen = max(holders, key=lambda holder: holder.rank)
-    for number, row in enumerate(chosen.rows[chosen.start :], chosen.start + 1):
+    for number, row in islice(enumerate(chosen.cells.iter_rows(preserve_errors=True), 1), chosen.start, None):
         yield number, list(map(_cell_text, row))
 
 
 @dataclass
 class _Sheet:
     name: str
-    rows: list[list[Any]]
+    cells: Any
     start: int
-    rank: tuple[int, int]
+    rank: tuple[int, int, bool]
 
 
 def _read_sheets(path: Path, wanted: str | None, likeness: Likeness) -> list[_Sheet]:
@@ -117,11 +116,13 @@ def _read_sheets(path: Path, wanted: str | None, likeness: Likeness) -> list[_Sh
                 if not (shown if wanted is None else about.name == wanted):
                     continue
                 cells = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-                rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
-                if ranks := [_rank(list(map(_cell_text, row)), likeness) for row in rows[:HEADER_SEARCH_ROWS]]:
-                    sheets.append(_Sheet(about.name, rows, ranks.index(max(ranks)), max(ranks)))
+                top = [list(map(_cell_text, row)) for row in islice(cells.iter_rows(), HEADER_SEARCH_ROWS)]
+                if ranks := [_rank(top[row:], likeness) for row in range(len(top))]:
+                    sheets.append(_Sheet(about.name, cells, ranks.index(max(ranks)), max(ranks)))
     except CalamineError as error:
-        raise DeadpanError(f"{path}: not a readable workbook ({error}); save it again, without a password") from None
+        raise DeadpanError(
+            f"{path}: not a readable workbook ({error}); save the table alone, with no password"
+        ) from None
     return sheets
 
 
@@ -140,9 +141,13 @@ def _cell_text(value: Any) -> str:
     return str(value)
 
 
-def _rank(cells: Sequence[str], likeness: Likeness) -> tuple[int, int]:
-    """Where no row names a wanted column, the first row of several cells is the one to show in the error."""
-    return likeness(cells), min(2, sum(bool(cell.strip()) for cell in cells))
+def _rank(rows: Sequence[Sequence[str]], likeness: Likeness) -> tuple[int, int, bool]:
+    """How well the first of these rows would do as their header.
+
+    Of two that name the same columns, one that heads several is the header, and the other is a title or a post.
+    """
+    several_below = sum(len(cells) > 1 for cells in rows[1:]) > sum(len(cells) == 1 for cells in rows[1:])
+    return *likeness(rows[0]), several_below and sum(bool(cell.strip()) for cell in rows[0]) > 1
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -152,35 +157,37 @@ def _split(line: str, separator: str) -> list[str]:
         return []
 
 
-def _quotes_are_syntax(table: Iterable[str], width: int) -> bool:
+def _quotes_are_syntax(table: Callable[[], Iterator[str]], width: int) -> bool:
     """Whether a tab-separated table quotes its cells, as spreadsheets do, or holds them raw, as corpora do.
 
     Read the wrong way, a post that opens with a quote loses it, or swallows the rows below.
     """
-    table = iter(table)
-    if any(_QUOTED_CELL.fullmatch(cell) for cell in next(table).rstrip("\r\n").split("\t")):
+    if '"' in next(table()):
         return True
-    escaped = needless = quoted_comma = bare_comma = False
-    for line in table:
+    misfits, stray, escaped, needless, quoted_comma, bare_comma = 0, False, False, False, False, False
+    for line in table():
         cells = line.rstrip("\r\n").split("\t")
+        misfits += _misfit(cells, width)
         for cell in cells:
             if '"' not in cell:
                 bare_comma |= "," in cell
             elif not _QUOTED_CELL.fullmatch(cell):
-                # Only a quoted tab or line break gives a line the wrong width. Any other stray quote is text.
-                return (cell.startswith('"') and len(cells) != width) or _ends_mid_cell(cell, cells, table, width)
+                stray = True
             elif '"' in cell[1:-1]:
                 escaped = True
             elif "," in cell:
                 quoted_comma = True
             else:
                 needless |= cell != '""'
-    return escaped or (quoted_comma and not bare_comma and not needless)
-
-
-def _ends_mid_cell(cell: str, cells: list[str], rest: Iterator[str], width: int) -> bool:
-    """A line break in the last column leaves the first line whole, and the lines after it short."""
-    if cell is not cells[-1] or not _QUOTED_CELL.fullmatch(cell + '"'):
+    if not stray:  # Excel also quotes every cell that holds a comma. No program quotes for no reason.
+        return escaped or (quoted_comma and not bare_comma and not needless)
+    # A stray quote is text, unless it opens a cell with a tab or line break, which shows in the rows' widths.
+    try:
+        when_quoted = sum(_misfit(cells, width) for cells in csv.reader(table(), delimiter="\t", strict=True))
+    except csv.Error:
         return False
-    following = next((line for line in rest if line.strip()), None)
-    return following is not None and (width == 1 or following.count("\t") + 1 != width)
+    return when_quoted < misfits or width == 1
+
+
+def _misfit(cells: Sequence[str], width: int) -> bool:
+    return len(cells) != width and any(map(str.strip, cells))

@@ -48,6 +48,7 @@ class Row:
     sarcasm: bool | None = None
     praise: bool | None = None
     topic: str | None = None
+    """In one letter case, as it only groups rows."""
 
     @property
     def place(self) -> str:
@@ -117,7 +118,7 @@ def _table_fields(path: Path, grid: Grid, columns: Sequence[Column]) -> _Fields:
         if not any(map(str.strip, cells)) or cells == headings:  # Joined exports repeat their header.
             continue
         if len(cells) < width or any(map(str.strip, cells[len(headings) :])):
-            cause = f"{len(cells)} cells under a header of {width}; quote cells that hold a separator or a line break"
+            cause = f"{width} columns in the header, but {len(cells)} here; quote cells with a separator or line break"
             yield number, BadRecordError(cause)
         else:
             yield number, {field: cells[index] for field, index in positions.items()}
@@ -178,7 +179,7 @@ class _RowBuilder:
     def build(self, number: int, fields: Mapping[str, Any]) -> Row:
         text = _text(fields, "text")
         if text is None:
-            raise BadRecordError("the text is null")
+            raise BadRecordError("the text is null; fill it in, or remove the row")
         if len(text) > MAX_TEXT_CHARACTERS:
             raise BadRecordError(f"the text is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters")
         post = Post(
@@ -195,7 +196,8 @@ class _RowBuilder:
                 "marked sarcastic but not ironic, though sarcasm is a kind of irony; "
                 "correct the row, or leave the column out with --sarcasm-column ''"
             )
-        return Row(self._path, number, post, irony, sarcasm, _boolean(fields, "praise"), _word(fields, "topic"))
+        topic = _word(fields, "topic")
+        return Row(self._path, number, post, irony, sarcasm, _boolean(fields, "praise"), topic and fold(topic))
 
     def _irony(self, value: Any) -> bool | None:
         name = _label_name(value)
