@@ -1,8 +1,8 @@
 """`deadpan run`: joins the pipeline, which knows nothing of Kafka, to the worker, which knows nothing of models."""
 
 import contextlib
+import os
 import signal
-import sys
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,7 @@ class Options(PipelineSettings, WorkerSettings):
 def main(options: Options) -> int:
     # Until the worker takes the signals over, there is nothing to reload and nothing to drain.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 
     from deadpan.classify.classifier import Classifier
     from deadpan.pipeline import Pipeline

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from deadpan.stream import inflation
 from deadpan.stream.dead_letters import dead_letter
 from deadpan.stream.partitioning import key_hashes
 from deadpan.stream.records import Message, Outcome, Record
@@ -26,7 +27,8 @@ def address(records: Sequence[Record], outcomes: Sequence[Outcome], topology: To
     outputs = {topic: mail[topology.output_for(topic)] for topic in {record.topic for record in records}}
     for record, outcome in zip(records, outcomes, strict=True):
         if outcome.kind == "bad":
-            mail[settings.dead_letter].append(dead_letter(record, settings.group, "read", outcome.reason or ""))
+            reason = inflation.REASON if record.value is inflation.UNREAD else outcome.reason or ""
+            mail[settings.dead_letter].append(dead_letter(record, settings.group, "read", reason))
             continue
         headers = record.headers
         if headers and not enrich:

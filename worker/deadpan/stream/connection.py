@@ -10,6 +10,7 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from deadpan.errors import DeadpanError
+from deadpan.stream import internals  # noqa: F401  # Its mends to aiokafka must come before the first connection.
 from deadpan.stream.oauth import EndpointTokens, FileTokens, read_secret
 from deadpan.stream.settings import ConnectionSettings
 
@@ -58,7 +59,8 @@ def _explain(error: Exception, settings: ConnectionSettings) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its certificate is not trusted ({error.verify_message}); check --tls-ca-file and the host's name"
     if isinstance(error, errors.SaslAuthenticationFailed):
-        return "authentication failed; check --sasl-username and the password"
+        secret = "the OAuth token" if settings.sasl_mechanism == "OAUTHBEARER" else "--sasl-username and the password"
+        return f"authentication failed; check {secret}"
     if isinstance(error, errors.UnsupportedSaslMechanismError | errors.IllegalSaslStateError):
         return f"it does not offer SASL {settings.sasl_mechanism} there; check --sasl-mechanism and the port"
     if isinstance(error, TimeoutError):
@@ -71,8 +73,6 @@ def _explain(error: Exception, settings: ConnectionSettings) -> str:
         return "it closed the connection; it may want --tls or --sasl-mechanism"
     if isinstance(error, OSError):
         return "the TLS handshake failed; it may want --tls-cert-file, or --no-tls"
-    if settings.sasl_mechanism == "OAUTHBEARER":
-        return "authentication failed; check the OAuth token"
     return "it closed the connection; it may want --tls-cert-file or --sasl-mechanism"
 
 

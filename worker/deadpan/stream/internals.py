@@ -6,16 +6,19 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import aiokafka.client
+import aiokafka.conn
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.consumer import fetcher
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
-from aiokafka.record.default_records import DefaultRecordBatch, _DefaultRecordBatchPy
+from aiokafka.record import default_records
+from aiokafka.record._crecords import default_records as compiled_records
 from aiokafka.record.memory_records import MemoryRecords, _MemoryRecordsPy
 from mode import Service
 
-from deadpan.stream.records import Message, Record
+from deadpan.stream import inflation
+from deadpan.stream.records import Message, Record, size_of
 
 
 class FaustConsumer(Service):  # type: ignore[misc]
@@ -42,9 +45,13 @@ class _LenientBytes(bytearray):
         return super().decode(encoding, errors)
 
 
-class _LenientBatch(_DefaultRecordBatchPy):  # type: ignore[misc]
+class _LenientBatch(default_records._DefaultRecordBatchPy):  # type: ignore[misc]
     def __iter__(self) -> Any:
-        self._maybe_uncompress()
+        try:
+            self._maybe_uncompress()
+        except inflation.InflationError:
+            offsets = range(self.base_offset, self.next_offset)
+            return (Record("", 0, offset, self.max_timestamp, None, inflation.UNREAD, []) for offset in offsets)
         self._buffer: bytearray = _LenientBytes(self._buffer)
         return self
 
@@ -52,7 +59,7 @@ class _LenientBatch(_DefaultRecordBatchPy):  # type: ignore[misc]
 class _LenientRecords(_MemoryRecordsPy):  # type: ignore[misc]
     def next_batch(self) -> Any:
         raw, batch = self._next_slice, super().next_batch()
-        return _LenientBatch(raw) if isinstance(batch, DefaultRecordBatch) else batch
+        return _LenientBatch(raw) if isinstance(batch, default_records.DefaultRecordBatch) else batch
 
 
 class _FetchedBytes:
@@ -73,18 +80,31 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
         return Record(place[0], place[1], record.offset, record.timestamp, record.key, record.value, record.headers)
 
     def _unpack_records(self) -> Iterator[Record]:
-        # Brokers accept a header whose name is not UTF-8, and aiokafka could never get past it. So the fetch is read
-        # again by aiokafka's slow reader, made to replace the bad bytes as Java's does.
+        # Brokers accept two things that aiokafka could never get past: a header whose name is not UTF-8, and a batch
+        # that inflates without bound. Such a fetch is read again by aiokafka's slow reader, which can be made lenient.
         aborted = list(vars(self)["_aborted_transactions"])
         try:
             yield from super()._unpack_records()
-        except UnicodeDecodeError:
+        except (UnicodeDecodeError, inflation.InflationError):
             resume = self.next_fetch_offset
             self._records: Any = _LenientRecords(self._records.raw)
             self._aborted_transactions, self._aborted_producers = aborted, set[int]()
             yield from (record for record in super()._unpack_records() if record.offset >= resume)
 
 
+class _OAuthAuthenticator(aiokafka.conn.OAuthAuthenticator):  # type: ignore[misc]
+    async def step(self, payload: bytes | None) -> Any:
+        # A broker refuses a token with a challenge (RFC 7628). aiokafka goes on as if it had been let in.
+        if payload:
+            raise errors.SaslAuthenticationFailed("the broker refused the OAuth token")
+        return await super().step(payload)
+
+
+aiokafka.conn.OAuthAuthenticator = _OAuthAuthenticator
+for _reader in (default_records, compiled_records):  # Snappy cannot inflate far.
+    _reader.gzip_decode = inflation.inflate_gzip
+    _reader.lz4_decode = inflation.inflate_lz4
+    _reader.zstd_decode = inflation.inflate_zstd
 errors.kafka_errors[InvalidRecordError.errno] = InvalidRecordError
 fetcher.MemoryRecords = _FetchedBytes
 fetcher.PartitionRecords = _PartitionRecords
@@ -110,6 +130,28 @@ def mend_consumer(consumer: AIOKafkaConsumer) -> None:
         return response
 
     coordinator._send_req = send_and_check
+
+
+def take_fetched(consumer: AIOKafkaConsumer, records: list[Record], most_records: int, most_bytes: int) -> bool:
+    """Add what is already fetched to `records`, just after a `getmany`. Returns whether a limit was reached.
+
+    `getmany` itself has no limit in bytes.
+    """
+    source, size = consumer._fetcher, sum(map(size_of, records))
+    for place, result in list(source._records.items()):
+        if not isinstance(result, fetcher.FetchResult):
+            continue  # An error, which the next `getmany` raises.
+        if result.check_assignment(place):
+            for record in result._partition_records:
+                records.append(record)
+                size += size_of(record)
+                if size >= most_bytes or len(records) >= most_records:
+                    result._update_position()
+                    return True
+            result._update_position()
+        del source._records[place]
+        source._notify(source._wait_consume_future)
+    return False
 
 
 def check_fetcher(consumer: AIOKafkaConsumer) -> None:

@@ -83,6 +83,8 @@ class _Repeats(logging.Filter):
         is_ours = hasattr(record, "fields")
         if is_ours and record.levelno != logging.WARNING:
             return True
+        if str(record.msg).endswith("because it is rebalancing"):  # Routine, and we log it ourselves.
+            return False
         if str(record.msg).startswith(_TRIES):
             self._on_kafka_retry()
         site, now = (record.pathname, record.lineno, record.msg if is_ours else ""), time.monotonic()

@@ -50,7 +50,7 @@ class EndpointTokens(_Tokens):
         if parts.scheme != "https" and (parts.scheme, parts.hostname) not in _LOOPBACK:
             raise DeadpanError("--sasl-token-url must be https, because the client secret is sent to it")
         self._url, self._host = url, parts.hostname
-        self._login = aiohttp.BasicAuth(quote_plus(settings.sasl_username or ""), quote_plus(secret)).encode()
+        self._login = aiohttp.encode_basic_auth(quote_plus(settings.sasl_username or ""), quote_plus(secret))
         self._token, self._renew_at = "", 0.0
 
     async def token(self) -> str:

@@ -10,9 +10,9 @@ from aiokafka import AIOKafkaProducer, errors
 
 from deadpan.errors import DeadpanError
 from deadpan.records.post import MAX_RECORD_BYTES
-from deadpan.stream import internals
+from deadpan.stream import inflation, internals
 from deadpan.stream.addressing import Mail
-from deadpan.stream.connection import Connection
+from deadpan.stream.connection import CONTACT_SECONDS, Connection
 from deadpan.stream.dead_letters import dead_letter, pointer_to
 from deadpan.stream.records import Message, Record, size_of
 from deadpan.stream.settings import TopicSettings
@@ -49,9 +49,10 @@ class Publisher:
 
     async def start(self, topics: set[str]) -> None:
         try:
-            await self._producer.start()
-        except errors.KafkaError as error:
-            raise DeadpanError(f"the broker refused an idempotent producer: {error}; check the user's rights") from None
+            await asyncio.wait_for(self._producer.start(), 3 * CONTACT_SECONDS)
+        except (errors.KafkaError, TimeoutError) as error:
+            cause = type(error).__name__
+            raise DeadpanError(f"the broker gave no producer id ({cause}); check that this user may write") from None
         await self._producer.client.set_topics(topics)
 
     async def stop(self) -> None:
@@ -93,7 +94,7 @@ class Publisher:
         refusals = []
         while messages:
             first_size = size_of(messages[0])
-            if first_size > UNSENDABLE_BYTES:
+            if first_size > UNSENDABLE_BYTES or messages[0].value is inflation.UNREAD:
                 refusals.append(_too_large(topic, messages.pop(0)))
                 continue
             # A record this large most likely got into its own topic by being compressed.

@@ -81,8 +81,8 @@ class Worker:
         self._delivery.attach(self._app, self._consumer)
         self._health = Health(settings, self._consumer, metrics)
         port = await self._health.listen()
+        await self._publisher.start(topology.outputs_of(inputs))
         try:
-            await self._publisher.start(topology.outputs_of(inputs))
             await self._app.start()
         except errors.KafkaError as error:
             raise DeadpanError(f"lost the brokers while starting: {error}") from None

@@ -1,0 +1,141 @@
+"""Nothing is lost, wherever the worker or the broker dies, and a graceful stop repeats nothing."""
+
+import signal
+import time
+
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
+
+from kafka_client import KafkaClient
+
+SLOW = "seconds-a-post=0.001"
+
+
+def wait_busy(worker):
+    done = worker.metric("deadpan_records_total")
+    worker.until(lambda: worker.metric("deadpan_records_total") > done, "some more records")
+
+
+def test_joining_leaving_and_added_partitions_make_no_duplicates(new_flow, kafka):
+    flow = new_flow(4)
+    flow.post(4000)
+    first = flow.start(SLOW, commit_interval=10)
+    wait_busy(first)
+    second = flow.start(SLOW, commit_interval=10).wait_ready()
+    flow.post(4000)
+    wait_busy(first)
+    assert first.stop() == 0
+    assert 0 < flow.committed < 8000
+    kafka.admin.create_partitions([NewPartitions(flow.input, 6)])[flow.input].result()
+    second.until(lambda: second.metric("deadpan_assigned_partitions") == 6, "the added partitions")
+    flow.post(10, partition=5)
+    assert second.stop() == 0
+    flow.wait_done(flow.start())
+    assert flow.flagged_ids() == flow.sent
+
+
+def test_a_killed_worker_and_one_suspended_past_its_session_lose_nothing(new_flow):
+    flow = new_flow(4)
+    suspended, killed = (flow.start(SLOW, session_timeout=3) for _ in range(2))
+    killed.until(lambda: [w.metric("deadpan_assigned_partitions") for w in (suspended, killed)] == [2, 2], "sharing")
+    flow.post(3000)
+    wait_busy(suspended)
+    suspended.process.send_signal(signal.SIGSTOP)
+    killed.until(lambda: killed.metric("deadpan_assigned_partitions") == 4, "the takeover")
+    flow.post(1000)
+    wait_busy(killed)
+    killed.kill()
+    suspended.process.send_signal(signal.SIGCONT)
+    flow.wait_done(suspended)
+    assert set(flow.flagged_ids()) == set(flow.sent)
+    assert suspended.stop() == 0
+
+
+def test_a_model_that_raises_in_the_first_batch_commits_nothing_and_logs_no_text(flow):
+    flow.post(500)
+    worker = flow.start('raise="id": "0"')
+    assert worker.wait() == 1
+    assert flow.committed == 0
+    assert flow.events(worker, "failed")[0]["cause"] == "ValueError"
+    assert "Oh great" not in worker.log
+    flow.wait_done(flow.start())
+    assert flow.flagged_ids() == flow.sent
+
+
+def test_an_output_that_refuses_writes_stops_the_worker_with_nothing_more_committed(flow, kafka):
+    def limit_output(size):
+        change = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", flow.output, incremental_configs=[change])
+        kafka.admin.incremental_alter_configs([resource])[resource].result()
+        time.sleep(0.5)  # The controller answers before the broker has applied it.
+
+    flow.post(10)
+    worker = flow.start()
+    flow.wait_done(worker)
+    limit_output(100)
+    flow.post(100)
+    assert worker.wait() == 1
+    assert "max.message.bytes" in flow.events(worker, "failed")[0]["cause"]
+    assert (flow.committed, flow.letters()) == (10, [])
+    limit_output(1 << 20)
+    flow.wait_done(flow.start())
+    assert flow.flagged_ids() == flow.sent
+
+
+def test_a_stuck_batch_fails_liveness_and_then_ends_the_process(flow):
+    flow.post(1)
+    worker = flow.start("hang=stuck", liveness_timeout=2, stall_timeout=4)
+    flow.wait_done(worker)
+    assert worker.get("/healthz")[0] == 200
+    flow.send({"text": "stuck"})
+    worker.until(lambda: worker.get("/healthz")[0] == 503, "liveness to fail")
+    assert worker.metric("deadpan_lag_records") == 1
+    assert worker.wait() == 1
+    assert "no progress" in flow.events(worker, "failed")[0]["cause"]
+    assert flow.committed == 1
+
+
+def test_a_batch_longer_than_the_session_keeps_the_partitions_and_idleness_is_healthy(flow):
+    flow.post(1)
+    worker = flow.start("seconds-a-post=3", session_timeout=2, liveness_timeout=5)
+    flow.wait_done(worker)
+    worker.until(lambda: worker.metric("deadpan_seconds_since_progress") == 0, "progress to show")
+    time.sleep(2.2)
+    assert worker.metric("deadpan_seconds_since_progress") == 0
+    assert worker.metric("deadpan_rebalances_total") == 1
+
+
+def test_a_registry_outage_is_waited_out_past_the_stall_timeout(flow, tmp_path):
+    flow.post(200)
+    worker = flow.start(f"no-registry-until={tmp_path / 'back'}", stall_timeout=2)
+    worker.until(lambda: worker.metric("deadpan_seconds_since_progress") >= 3, "the outage to last")
+    assert worker.metric("deadpan_outage_retries_total", service="registry") > 0
+    assert flow.committed == 0
+    (tmp_path / "back").touch()
+    flow.wait_done(worker)
+    assert (flow.flagged_ids(), flow.letters()) == (flow.sent, [])
+
+
+def test_a_deleted_output_is_not_made_again_and_nothing_is_committed_into_it(flow, kafka):
+    worker = flow.start(stall_timeout=3).wait_ready()
+    kafka.admin.delete_topics([flow.output])[flow.output].result()
+    worker.until(lambda: not kafka.partitions(flow.output), "the deletion")
+    flow.post(5)
+    assert worker.wait() == 1
+    assert (flow.committed, kafka.partitions(flow.output)) == (0, [])
+
+
+def test_a_broker_restart_is_waited_out(new_flow, secure_broker):
+    flow = new_flow(3, client=KafkaClient(secure_broker.address))
+    flow.post(3000)
+    worker = flow.start(SLOW)
+    wait_busy(worker)
+    secure_broker.stop()
+    try:
+        worker.until(lambda: worker.get("/readyz")[0] == 503, "readiness to fail")
+    finally:
+        secure_broker.start()
+    flow.post(100)
+    flow.wait_done(worker)
+    assert set(flow.flagged_ids()) == set(flow.sent)
+    assert worker.metric("deadpan_outage_retries_total", service="kafka") > 0
+    assert worker.stop() == 0

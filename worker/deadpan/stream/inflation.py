@@ -1,0 +1,42 @@
+"""Decompression with a limit. A batch that is small enough for any broker can inflate to gigabytes."""
+
+import gzip
+import io
+import mmap
+from typing import Any
+
+import cramjam
+
+from deadpan.records.post import MAX_RECORD_BYTES
+
+MOST_INFLATED_BYTES = 64 << 20
+REASON = f"it is in a compressed batch that inflates past {MOST_INFLATED_BYTES >> 20} MiB"
+UNREAD = bytes(MAX_RECORD_BYTES + 1)
+"""The value of each record of such a batch: refused like any other that is too large, and never written."""
+
+
+class InflationError(Exception):
+    pass
+
+
+def inflate_gzip(payload: bytes) -> bytes:
+    inflated = gzip.GzipFile(fileobj=io.BytesIO(payload)).read(MOST_INFLATED_BYTES + 1)
+    if len(inflated) > MOST_INFLATED_BYTES:
+        raise InflationError
+    return inflated
+
+
+def inflate_lz4(payload: bytes) -> memoryview:
+    return _inflate(cramjam.lz4, payload)
+
+
+def inflate_zstd(payload: bytes) -> memoryview:
+    return _inflate(cramjam.zstd, payload)
+
+
+def _inflate(codec: Any, payload: bytes) -> memoryview:
+    room = mmap.mmap(-1, MOST_INFLATED_BYTES, mmap.MAP_PRIVATE)  # Only the pages that are written take memory.
+    try:
+        return memoryview(room)[: codec.decompress_into(payload, room)]
+    except cramjam.DecompressionError:
+        raise InflationError from None  # The broker has already checked that the batch is well formed.
