@@ -29,6 +29,10 @@ def test_the_records_own_bytes_are_untouched(enriching):
     assert enriched(enriching, value).startswith(b'{"n":1.10000000000000000001,"big":1e999,"text":"cut \\ud83d"')
 
 
+def test_a_stray_byte_in_an_unread_field_is_passed_on(enriching):
+    assert enriched(enriching, b'[{"text": "a", "bio": "\xff"}]').startswith(b'[{"text": "a", "bio": "\xff","deadpan":')
+
+
 def test_enriching_twice_replaces_the_flag(enriching):
     once = enriched(enriching, plain() | {"inner": {"deadpan": 1}})
     twice = enriched(enriching, once, offset=18)

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from deadpan.feeds.settings import PipelineSettings
 from deadpan.records.post import Post
-from feeds.payloads import PARENT, SHAPES, TEXT, plain
+from feeds.payloads import PARENT, SHAPES, TEXT, plain, youtube, youtube_thread
 from feeds.records import record
 
 ODD_TEXTS = ["", " ", "🙃", "https://t.example/a", "a\nb\r\nc", "a\0b", "cut \ud83d", "\ude43", "&#" + "9" * 5000]
@@ -100,6 +100,8 @@ def test_what_ordinary_producers_write_is_read(pipeline, value):
         ({"text": "secret", "context": "s" * 40_001}, "40,000"),
         (nested(65), "64 levels"),
         (nested(65, '\\"]]]}}}\\'), "64 levels"),
+        ({"kind": "youtube#comment", "snippet": "secret \ud83d"}, "wrong type"),
+        (youtube_thread(youtube("s" * 40_000), *[youtube("secret")] * 400), "16,000,000"),
         (b"[" * 1_000_000, "64 levels"),
         (b'{"text": "secret"}'.ljust(2**20 + 1), "1 MiB"),
     ],

@@ -146,6 +146,13 @@ def test_an_avro_schema_may_name_others(make_pipeline, registry, client):
     assert pipeline.read(record(value)) == [Post(TEXT)]
 
 
+def test_a_protobuf_schema_that_comes_only_as_text_is_named_as_the_cause(make_pipeline, registry, client):
+    text = 'syntax = "proto3"; message Note { string text = 1; }'
+    schema_id = client.register_schema(fresh_topic().topic, Schema(text, "PROTOBUF"))
+    [outcome] = make_pipeline(registry=registry).process([record(b"\0" + schema_id.to_bytes(4) + b"\0\n\2hi")])
+    assert "format=serialized" in outcome.reason
+
+
 def test_enrich_writes_an_avro_record_as_json(make_pipeline, registry, client):
     value = as_avro(client, {"id": 1, "text": TEXT, "at": datetime(2021, 1, 4, tzinfo=UTC), "image": b"\xff"})
     [outcome] = make_pipeline(registry=registry, mode="enrich").process([record(value)])

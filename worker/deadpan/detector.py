@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from deadpan.errors import BadRecordError, DeadpanError
-from deadpan.feeds.reader import Value
 from deadpan.feeds.settings import PipelineSettings
 from deadpan.pipeline import LocalRecord, Pipeline
 from deadpan.records.flag import Flag
@@ -67,7 +66,7 @@ class Detector:
             raise BadRecordError(outcome.reason)
         return list(outcome.flags)
 
-    def _flags(self, documents: list[Value], done: int) -> list[Flag]:
+    def _flags(self, documents: list[dict[str, Any]], done: int) -> list[Flag]:
         records = [LocalRecord(number, document) for number, document in enumerate(documents, done + 1)]
         flags = []
         for record, outcome in zip(records, self._pipeline.process(records), strict=True):

@@ -73,7 +73,9 @@ def main(options: Options) -> int:
                 lines += _explained(pipeline, outcome)
             else:
                 lines += [cast(bytes, flag) for _, flag in outcome.messages]
-        sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
+        unwritten = b"\n".join(lines) + b"\n"
+        while unwritten:  # Under PYTHONUNBUFFERED, a signal can cut a write short.
+            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         sys.stdout.buffer.flush()
     return status
 

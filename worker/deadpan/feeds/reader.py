@@ -16,6 +16,9 @@ from deadpan.records.post import MAX_RECORD_BYTES, MAX_TEXT_CHARACTERS, Post
 if TYPE_CHECKING:
     from deadpan.registry.client import Registry
 
+# Every post of a page may repeat one long text by reference, which would make 1 MiB cost many seconds.
+_MAX_PAGE_CHARACTERS = 16_000_000
+
 Value = bytes | dict[str, Any] | list[Any] | Post
 """A record's bytes, or what a caller has already made of them."""
 
@@ -48,6 +51,10 @@ class Reader:
                 reading = body if isinstance(body, Post) else self._read(body)
         except msgspec.ValidationError as error:
             raise BadRecordError(f"a field is missing or has the wrong type: {error}") from None
+        except UnicodeEncodeError:  # What msgspec raises instead, if the misplaced value holds half a surrogate pair.
+            raise BadRecordError("a field has the wrong type: text stands where an object or array should") from None
+        if isinstance(reading, list) and sum(map(_characters, reading)) > _MAX_PAGE_CHARACTERS:
+            raise BadRecordError(f"the page's texts and parents add up to over {_MAX_PAGE_CHARACTERS:,} characters")
         for post in posts_of(reading):
             self._finish(post)
         return reading
@@ -60,3 +67,7 @@ class Reader:
         post.id = post.id and encodable(post.id)
         post.lang = post.lang and encodable(post.lang)
         post.country = post.country and encodable(post.country)
+
+
+def _characters(post: Post) -> int:
+    return len(post.text) + len(post.context or "")

@@ -11,7 +11,6 @@ from itertools import islice
 
 import orjson
 
-from deadpan.feeds.decoding import decode_text
 from deadpan.feeds.reading import Event, PostArray, Reading
 from deadpan.records.flag import Flag
 from deadpan.records.post import Post
@@ -48,7 +47,7 @@ class Enricher:
 
 def _parts(record: bytes) -> Iterator[bytes]:
     """An array's items, or an object's names and values in turn, each as it was written."""
-    text, end = decode_text(record), 1
+    text, end = record.decode("latin-1"), 1  # A character for each byte, so that positions carry over.
     while (gap := _GAP.match(text, end)) and gap.end() < len(text) - 1:
         end = _scan(text, gap.end())[1]
-        yield text[gap.end() : end].encode("utf-8", "surrogatepass")
+        yield record[gap.end() : end]

@@ -4,6 +4,7 @@ Confluent's deserialisers rework the schema for every message, and its Protobuf 
 """
 
 import base64
+import binascii
 import io
 import json
 from collections.abc import Callable
@@ -27,6 +28,9 @@ def make_decoder(schema_id: int, schema: Schema, references: References) -> Deco
     make = _protobuf if schema.schema_type == "PROTOBUF" else _avro
     try:
         return make(schema.schema_str or "", references)
+    except binascii.Error:
+        cause = f"the registry did not give schema {schema_id} as a descriptor; Protobuf needs its format=serialized"
+        raise BadRecordError(cause) from None
     except Exception as error:  # Neither library names one error for a schema that it cannot parse.
         raise BadRecordError(f"schema {schema_id} cannot be parsed ({type(error).__name__})") from None
 
@@ -54,7 +58,7 @@ def _protobuf(text: str, references: References) -> Decoder:
     _init_pool(pool)
     for name, serialized in (references | {"registered": text}).items():
         if not _is_builtin(name):
-            file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(serialized, validate=True))
+            file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(serialized.encode(), validate=True))
             file.name = name
             pool.Add(file)
 

@@ -33,7 +33,7 @@ class FlagStore:
             raise TypeError("get_many takes a list of ids; for one id, call get")
         ids = (post_id.decode() if isinstance(post_id, bytes) else id_text(post_id) for post_id in post_ids)
         keys = [key_for(self._prefix, "flag", topic, post_id or "") for post_id in ids]
-        return [value and _decode_flag(value) for value in self._redis.mget(keys)] if keys else []
+        return [_decode_flag(value) if value else None for value in self._redis.mget(keys)] if keys else []
 
     def close(self) -> None:
         if self._owns_client:
