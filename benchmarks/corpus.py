@@ -1,0 +1,74 @@
+"""Endless distinct posts in English, Spanish and Italian, half of which declare no language."""
+
+import itertools
+import random
+from collections import defaultdict
+from pathlib import Path
+
+import orjson
+
+from deadpan.demo import sample_posts
+from deadpan.records.post import MAX_TEXT_CHARACTERS
+
+LANGUAGES = ("en", "es", "it")
+
+
+def add_corpora_option(parser):
+    parser.add_argument(
+        "--corpora",
+        type=Path,
+        help="A folder searched for *.jsonl with `text` and `lang`. Default: the demo's few posts, numbered, "
+        "which will do to try the command but not to quote its figures.",
+    )
+
+
+def posts(corpora, *, ordinary=False, seed=0):
+    """Every text of the corpora once, shuffled, and then random pairs of them.
+
+    `ordinary` leaves out the irony corpora, which are far more ironic than a feed and so keep a cascade's second stage
+    busy. A language that has no other text keeps its rows that are labelled sincere.
+    """
+    chance = random.Random(seed)
+    if corpora is None:
+        samples = [(post["text"], post.get("lang", "und")) for post in sample_posts()]
+        texts = ((f"{number} {text}", lang) for number, (text, lang) in enumerate(itertools.cycle(samples)))
+    else:
+        by_language = _read(corpora, ordinary)
+        real = [row for rows in by_language.values() for row in rows]
+        if not real:
+            raise SystemExit(f"{corpora} holds no *.jsonl with `text` and a `lang` among {', '.join(LANGUAGES)}")
+        chance.shuffle(real)
+        texts = itertools.chain(real, _pairs(real, by_language))
+    # An id as long as a tweet's.
+    for number, (text, lang) in enumerate(texts, 1_800_000_000_000_000_000):
+        yield {"id": str(number), "text": text} | ({"lang": lang} if chance.random() < 0.5 else {})
+
+
+def _read(corpora, ordinary):
+    unlabelled, labelled, seen = defaultdict(list), defaultdict(list), set()
+    for path in sorted(corpora.rglob("*.jsonl")):
+        for row in map(orjson.loads, path.read_bytes().splitlines()):
+            lang = row.get("lang") or ""
+            if lang.partition("-")[0] not in LANGUAGES or (ordinary and row.get("irony")):
+                continue
+            for text in (row["text"], None if ordinary else row.get("context")):
+                if text and text not in seen:
+                    seen.add(text)
+                    (labelled if "irony" in row else unlabelled)[lang[:2]].append((text, lang))
+    if ordinary:
+        return {lang: unlabelled[lang] or labelled[lang] for lang in LANGUAGES}
+    return {lang: unlabelled[lang] + labelled[lang] for lang in LANGUAGES}
+
+
+def _pairs(real, by_language):
+    """Each text followed by another of its language: a different one on each pass."""
+    for shift in itertools.count(1):
+        for number, (text, lang) in enumerate(real):
+            others = by_language[lang[:2]]
+            yield f"{text} {others[(number + shift) % len(others)][0]}", lang
+
+
+def lengthened(post, others):
+    """The post with others' texts added, up to the longest that deadpan takes."""
+    texts = (other["text"] for other in itertools.islice(itertools.cycle(others), 1000))
+    return post | {"text": " ".join([post["text"], *texts])[:MAX_TEXT_CHARACTERS]}

@@ -1,0 +1,115 @@
+"""One group of workers on its own topics, kept running as a process supervisor would keep it."""
+
+import itertools
+import signal
+import sys
+import time
+from pathlib import Path
+
+from confluent_kafka import ConsumerGroupState, ConsumerGroupTopicPartitions, KafkaException
+
+from benchmarks.faults.checker import Checker
+from benchmarks.faults.feed import Feed
+from kafka_client import KafkaClient
+from servers.process import wait_until
+from servers.worker import Worker
+
+PARTITIONS = 6
+STALL_SECONDS = 180
+COMPACTED = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0.01"}
+
+
+class Trial:
+    """`options` go to every worker. `exits` collects the workers that ended by themselves."""
+
+    def __init__(self, kafka, folder, posts, rate, **options):
+        self.kafka, self.folder = kafka, folder
+        self.input = kafka.topic("posts", PARTITIONS)
+        self.compacted = kafka.topic("compacted", 1, COMPACTED)
+        # The broker stamps each flag as it arrives, which times recoveries with no polling.
+        self.output = kafka.topic("flags", PARTITIONS, {"message.timestamp.type": "LogAppendTime"})
+        self.dead_letter = kafka.topic("dead-letters", 1)
+        self.group = kafka.name("group")
+        self.feed = Feed(kafka, self.input, posts, rate)
+        self.checker = Checker(kafka.address, [self.input, self.compacted], self.output, self.dead_letter)
+        self.workers, self.exits = [], []
+        self._numbers = itertools.count()
+        self._options = options | {
+            "brokers": kafka.address,
+            "topics": f"{self.input},{self.compacted}",
+            "output": self.output,
+            "dead_letter": self.dead_letter,
+            "group": self.group,
+        }
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for worker in self.workers:
+            worker.kill()
+        self.checker.close()
+
+    def launch(self, defect=None):
+        """A worker that nothing restarts."""
+        program = defect and [sys.executable, str(Path(__file__).with_name("broken_worker.py")), defect]
+        return Worker(self.folder / f"{self.group}-{next(self._numbers)}.log", program=program, **self._options)
+
+    def resize(self, count):
+        """Start workers, or stop the oldest gracefully, and wait until the group has settled at that size."""
+        self.workers += [self.launch() for _ in range(count - len(self.workers))]
+        leaving, self.workers = self.workers[: len(self.workers) - count], self.workers[len(self.workers) - count :]
+        for worker in leaving:
+            worker.process.send_signal(signal.SIGTERM)
+        for worker in leaving:
+            if status := worker.wait(STALL_SECONDS):
+                raise AssertionError(f"a worker exited with {status} on SIGTERM:\n{worker.log}")
+        self.until(lambda: self._members() == count, f"a stable group of {count}")
+
+    def kill(self, worker):
+        worker.kill()
+        self.workers[self.workers.index(worker)] = self.launch()
+
+    def settle(self):
+        """Wait until the group has committed all that has been sent so far."""
+        self.sleep(0.3)  # Lets the trickle reach every partition.
+        self.feed.flush()
+        ends = dict(self.feed.ends)
+
+        def reached():
+            committed = self.committed()
+            return all(committed.get(place, 0) >= end for place, end in ends.items())
+
+        self.until(reached, lambda: f"commits up to {ends}, not {self.committed()}: the workers have stalled")
+
+    def committed(self):
+        offsets = self._ask_about_group("list_consumer_group_offsets", ConsumerGroupTopicPartitions(self.group))
+        return {(at.topic, at.partition): at.offset for at in offsets.topic_partitions} if offsets else {}
+
+    def sleep(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() >= end, "time to pass", seconds + STALL_SECONDS)
+
+    def until(self, condition, what, timeout=STALL_SECONDS):
+        wait_until(lambda: self._restart_exited() or condition(), what, timeout)
+
+    def _restart_exited(self):
+        for number, worker in enumerate(self.workers):
+            if worker.process.poll() == 0:
+                raise AssertionError(f"a worker stopped unasked, with status 0:\n{worker.log}")
+            if worker.process.returncode is not None:
+                self.exits.append(worker)
+                self.workers[number] = self.launch()
+
+    def _members(self):
+        group = self._ask_about_group("describe_consumer_groups", self.group)
+        settled = (ConsumerGroupState.STABLE, ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD)
+        return len(group.members) if group and group.state in settled else None
+
+    def _ask_about_group(self, method, request):
+        try:
+            return getattr(self.kafka.admin, method)([request], request_timeout=3)[self.group].result()
+        except KafkaException:
+            # After a broker's restart, librdkafka's admin client may never find the coordinator again.
+            self.kafka = KafkaClient(self.kafka.address)
+            return None

@@ -1,0 +1,1 @@
+"""The worker, its rivals and its limit, side by side in one run."""

@@ -1,0 +1,26 @@
+"""Other ways to do the worker's job. Those that use Kafka take `deadpan run`'s options and call its pipeline."""
+
+import argparse
+from typing import NamedTuple
+
+
+class Record(NamedTuple):
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes
+
+
+def run_options():
+    parser = argparse.ArgumentParser()
+    for name in ("--brokers", "--topics", "--output", "--group"):
+        parser.add_argument(name, required=True)
+    return parser.parse_known_args()[0]
+
+
+def fast_pipeline():
+    from deadpan.feeds.settings import PipelineSettings
+    from deadpan.pipeline import Pipeline
+
+    return Pipeline(PipelineSettings(profile="fast"))
