@@ -29,6 +29,10 @@ POSTS = {
         payloads.x_v1(place={"country_code": "GB"}, in_reply_to_status_id_str="100"),
         Post(TEXT, "101", "en", "GB", "100"),
     ),
+    "x_v1 with plain fields added": (
+        payloads.x_v1(country="MX", context=PARENT, in_reply_to_status_id_str="100"),
+        Post(TEXT, "101", "en", "MX", "100", PARENT),
+    ),
     "x_v1 classic": ({"id_str": "101", "id": 1e2, "text": "a &lt; b", "lang": "en"}, Post("a < b", "101", "en")),
     "x_v1 rest": ({"id_str": "101", "full_text": payloads.escaped(TEXT)}, Post(TEXT, "101")),
     "x_v1 retweet": (payloads.x_v1(CUT, retweeted_status=payloads.x_v1(id="99")), Post(TEXT, "101", "en")),

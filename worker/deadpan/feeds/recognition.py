@@ -8,6 +8,7 @@ import msgspec
 from deadpan.errors import BadRecordError
 from deadpan.feeds.reading import EMPTY_PAGE, Event, PostArray, Reading
 from deadpan.feeds.shapes import bluesky, mastodon, plain, reddit, x, youtube
+from deadpan.records.post import Post
 
 _PLAIN_ONLY = frozenset({"country", "context", "parent_id"})
 _X_V1 = frozenset({"id_str", "extended_tweet", "retweeted_status"})
@@ -29,14 +30,24 @@ def read_known(document: Any) -> Reading:
 def _shape_of(document: dict[str, Any]) -> Callable[[Any], Reading]:
     # `text` is tried first, because a plain post may have any other field.
     if document.get("text") is not None:
-        if _X.isdisjoint(document) or not _PLAIN_ONLY.isdisjoint(document):
+        if _X.isdisjoint(document):
             return mastodon.read_status if "reblog" in document and "content" in document else plain.read_plain
-        return x.read_v1 if _X_V2.isdisjoint(document) else x.read_bare_v2
+        return _read_tweet
     if shape := _post_shape(document) or _event_shape(document):
         return shape
     if "text" in document:
         return plain.read_plain
     raise BadRecordError("no `text` field and no known feed's shape; map the topic's fields in a [feeds] table")
+
+
+def _read_tweet(document: dict[str, Any]) -> Post:
+    post = x.read_v1(document) if _X_V2.isdisjoint(document) else x.read_bare_v2(document)
+    # A tweet with `text` is a plain post too, and whoever passed it on may have added to it.
+    if not _PLAIN_ONLY.isdisjoint(document):
+        added = plain.read_plain(document)
+        for name in _PLAIN_ONLY:
+            setattr(post, name, getattr(added, name) or getattr(post, name))
+    return post
 
 
 def _post_shape(document: dict[str, Any]) -> Callable[[Any], Reading] | None:
