@@ -46,7 +46,9 @@ class Browser:
             records = await self._intake.take()
             if (reached := internals.cursors(self.kafka).get(place)) and reached.position > position:
                 position = min(reached.position, offsets.stop)
+                moved_at = time.monotonic()
                 yield [record for record in records if record.offset in offsets], position
+                self._intake.learn(len(records), time.monotonic() - moved_at)
                 moved_at = time.monotonic()
             elif time.monotonic() - moved_at > 3 * CONTACT_SECONDS:
                 raise DeadpanError(f"no records arrive from {place.topic}:{place.partition}; check the brokers")

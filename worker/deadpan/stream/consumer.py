@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
@@ -35,7 +35,7 @@ class BatchConsumer(internals.FaustConsumer, ConsumerRebalanceListener):  # type
     def __init__(
         self,
         app: faust.App,
-        channel: faust.ChannelT,
+        channel: faust.ChannelT[Any],
         connection: Connection,
         settings: WorkerSettings,
         topology: Topology,
@@ -69,7 +69,7 @@ class BatchConsumer(internals.FaustConsumer, ConsumerRebalanceListener):  # type
         await self._kafka.stop()
 
     def ack(self, message: ConsumerMessage) -> bool:
-        batch: Batch = message.value
+        batch = cast(Batch, message.value)
         message.acked = True
         batch.ledger.acknowledge(batch)
         return True
@@ -99,7 +99,8 @@ class BatchConsumer(internals.FaustConsumer, ConsumerRebalanceListener):  # type
     def _event(self, batch: Batch) -> Any:
         # A stream acknowledges, unread, any event of another generation than the app's. Both stay at their first.
         generation = self._app.consumer_generation_id
-        message = ConsumerMessage("", 0, 0, time.time(), 0, None, None, batch, None, 0, 0, generation_id=generation)
+        value: Any = batch  # Where Faust expects one record's bytes.
+        message = ConsumerMessage("", 0, 0, time.time(), 0, None, None, value, None, 0, 0, generation_id=generation)
         message.incref()
         return self._app.create_event(None, batch, None, message)
 

@@ -17,14 +17,14 @@ from deadpan.stream.consumer import BatchConsumer
 from deadpan.stream.ledger import Batch
 from deadpan.stream.mapping_guard import MappingGuard
 from deadpan.stream.metrics import Metrics, Tally
-from deadpan.stream.publisher import Publisher
+from deadpan.stream.publisher import Publisher, Receipt
 from deadpan.stream.records import Process, Record
 from deadpan.stream.topics import Topology
 
 RETRY_SECONDS = 1
 
 
-class App(faust.App):  # type: ignore[misc]
+class App(faust.App):
     """Faust's agents, with none of what tables and replies need: no data folder, leader topic or web server."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class App(faust.App):  # type: ignore[misc]
 
 @dataclass
 class Scored:
-    event: faust.EventT
+    event: faust.EventT[Any]
     mail: Mail
     tally: Tally
 
@@ -60,18 +60,18 @@ class Delivery:
 
     def attach(self, app: App, consumer: BatchConsumer) -> None:
         """Two agents, so that one batch is scored while the broker acknowledges the one before it."""
-        scored = app.channel(maxsize=1)
+        scored: Any = app.channel(maxsize=1)
         thread = ThreadPoolExecutor(1, "score")
 
-        @app.agent(app.batches, name="score")  # type: ignore[untyped-decorator]
-        async def score(batches: faust.StreamT) -> None:
+        @app.agent(app.batches, name="score")
+        async def score(batches: Any) -> None:
             async for event in batches.noack().events():
                 # 1. Score off the event loop. If that raises, nothing after this batch is ever committed.
                 if result := await self._score(event.value, thread, consumer):
                     await scored.put(Scored(event, *result))
 
-        @app.agent(scored, name="publish")  # type: ignore[untyped-decorator]
-        async def publish(results: faust.StreamT) -> None:
+        @app.agent(scored, name="publish")
+        async def publish(results: faust.StreamT[Scored]) -> None:
             async for result in results:
                 batch: Batch = result.event.value
                 if not batch.withdrawn:
@@ -80,10 +80,15 @@ class Delivery:
                     receipt = await self.publisher.publish(result.mail)
                     # 3. Only then may the consumer commit the batch's offsets.
                     result.event.ack()
-                    result.tally.count_refusals(receipt)
-                    self.metrics.record(result.tally)
-                    self.guard.judge(result.tally)
-                    logs.debug("batch", records=len(batch.records), seconds=round(result.tally.seconds, 4))
+                    self._account_for(result.tally, receipt)
+
+    def _account_for(self, tally: Tally, receipt: Receipt) -> None:
+        tally.count_refusals(receipt)
+        self.metrics.record(tally)
+        logs.debug("batch", records=tally.outcomes.total(), seconds=round(tally.seconds, 4))
+        if tally.reasons:
+            logs.warning("dead_letters", reasons=tally.reasons)
+        self.guard.judge(tally)
 
     async def _score(
         self, batch: Batch, thread: ThreadPoolExecutor, consumer: BatchConsumer

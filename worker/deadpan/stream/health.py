@@ -61,7 +61,7 @@ class Health:
                 await web.TCPSite(self._runner, host, port).start()
                 return port
             except OSError as error:
-                cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+                cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
                 if error.errno != errno.EADDRINUSE:
                     break
         raise DeadpanError(f"cannot listen on {host}:{port}: {cause}; change --http-host or --http-port")

@@ -21,7 +21,7 @@ from deadpan.stream import inflation
 from deadpan.stream.records import Message, Record, size_of
 
 
-class FaustConsumer(Service):  # type: ignore[misc]
+class FaustConsumer(Service):
     """What Faust's streams look for on an app's consumer: one name in their compiled form, one in their plain form."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ import prometheus_client as prometheus
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from deadpan.stream.publisher import Receipt
+from deadpan.stream.publisher import REFUSED, Receipt
 from deadpan.stream.records import Job, Outcome, Record
 
 SCORE_BOUNDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -40,7 +40,7 @@ class Tally:
     def count_refusals(self, receipt: Receipt) -> None:
         self.pointers = receipt.pointers
         for record in receipt.refused:
-            self.reasons[record.topic] = "the output topic refused it"
+            self.reasons[record.topic] = REFUSED
             self.outcomes[record.topic, "bad"] += 1
             self.outcomes -= Counter({(record.topic, "flagged"): 1})
 

@@ -23,6 +23,8 @@ ORDINARY_BYTES = 1 << 10
 UNSENDABLE_BYTES = 64 << 20
 """Brokers hang up on a request of over 100 MiB, which would look like an outage."""
 
+REFUSED = "the output topic refused it"
+
 _CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 _FORGOTTEN = (errors.OutOfOrderSequenceNumber, errors.UnknownProducerId)

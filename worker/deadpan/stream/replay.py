@@ -12,7 +12,7 @@ from deadpan.stream.addressing import address
 from deadpan.stream.browser import Browser
 from deadpan.stream.connection import connect
 from deadpan.stream.dead_letters import Letter, read_letter
-from deadpan.stream.publisher import Publisher
+from deadpan.stream.publisher import REFUSED, Publisher
 from deadpan.stream.records import Process, Record
 from deadpan.stream.settings import WorkerSettings
 from deadpan.stream.topics import Cluster, Topology
@@ -78,7 +78,7 @@ class _Replay:
             outcomes = await asyncio.to_thread(self.process, records)
             receipt = await self.publisher.publish(address(records, outcomes, self.topology))
             reasons = [outcome.reason or "" for outcome in outcomes if outcome.kind == "bad"]
-            reasons += ["the output topic refused it"] * len(receipt.refused)
+            reasons += [REFUSED] * len(receipt.refused)
             self.report.still_bad.update(reasons)
             self.report.done += len(records) - len(reasons)
 

@@ -41,7 +41,9 @@ Compression = Literal["none", "gzip", "snappy", "lz4", "zstd"]
 
 class ConnectionSettings(Settings):
     brokers: tuple[Annotated[str, AfterValidator(_checked_broker)], ...] = Field(
-        ("localhost:9092",), min_length=1, description="HOST:PORT of one or more brokers."
+        default_factory=lambda: ("localhost:9092",),
+        min_length=1,
+        description="HOST:PORT of one or more brokers. Default: localhost:9092.",
     )
     tls: bool = Field(False, description="Connect over TLS. Any other --tls-* or --sasl-* option turns it on.")
     tls_ca_file: Path | None = Field(None, description="The brokers' certificate authority. Default: the system's.")
