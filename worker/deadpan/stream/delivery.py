@@ -44,7 +44,8 @@ class App(faust.App):
 
 @dataclass
 class Scored:
-    event: faust.EventT[Any]
+    event: Any
+    """The Faust event whose value is the batch."""
     mail: Mail
     tally: Tally
 
