@@ -128,7 +128,7 @@ def test_two_names_with_the_positive_one_given(read, labels, positive):
 
 def test_optional_columns_may_have_gaps(read):
     header = "Tweet,sarcastic,irony,sarcasm,praise,Topic,parent,id,lang,country\n"
-    content = header + "a,1,0,1,,Rain,p,1.0,en,NA\n,0,,,1,,,,,\n"
+    content = header + "a,1,0,1,,Rain.,p,1.0,en,NA\n,0,,,1,,,,,\n"
     full, bare = read("a.csv", content, text_column="tweet", label_column="sarcastic", context_column="parent")
     assert (full.irony, full.sarcasm, full.praise, full.topic) == (True, True, None, "rain")
     assert (full.post.context, full.post.id, full.post.lang, full.post.country) == ("p", "1", "en", "NA")
@@ -155,6 +155,7 @@ REFUSALS = [
     ("a.csv", f"text,label\n{'a' * (2 << 20)}", {}, "row 2: longer than the limit of 1 MiB"),
     ("a.csv", "", {}, "the file is empty"),
     ("a.csv", "text,label\n", {}, "the file has no rows"),
+    ("a.csv", "text,label\n,1\n ,0\n", {}, "the column 'text' is empty"),
     ("a.jsonl", '{"text":"a","label":1}\n{"text":', {}, "row 2: not JSON"),
     ("a.jsonl", "[" * 100_000, {}, "row 1: not JSON"),
     ("a.json", '[{"text":"a","label":1}]', {}, "row 1: not a JSON object"),

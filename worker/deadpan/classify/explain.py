@@ -36,8 +36,8 @@ def explain(classifier: Classifier, post: Post) -> list[Influence]:
         # The route is pinned, or leaving a word out could send the rest to another language's model.
         irony = classifier.score([Post(" ".join(text), lang=route, context=post.context) for text in texts]).irony
         # With its only word gone, a post is as likely to be ironic as any other.
-        without: NDArray[np.float64] = np.nan_to_num(irony[1:], nan=classifier.routes[route].spec.base_rate)
-        return np.round(irony[0] - without, DECIMALS)
+        without = np.nan_to_num(irony[1:], nan=classifier.routes[route].spec.base_rate)
+        return np.asarray(irony[0] - without).round(DECIMALS)
 
     places = list(range(len(words)))
     if len(words) > TRIED_WORDS:

@@ -183,5 +183,5 @@ def _by_score(truth: Column, scores: Column, weights: Weights) -> tuple[Column, 
     return ranked[first], np.bincount(group, mass) - positives, positives
 
 
-def _ratio(part: float, whole: float) -> float:
+def _ratio(part: Any, whole: Any) -> float:
     return float(part / whole) if whole else np.nan

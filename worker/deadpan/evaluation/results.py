@@ -113,16 +113,21 @@ def evaluate(classifier: Classifier, rows: Sequence[Row], resamples: int = metri
             for sensitivity, verdict in verdicts.items():
                 flags[sensitivity][:, own] = verdict.ironic, verdict.sarcastic
             routes[name] = _route_result(
-                route, [rows[row] for row in own], labels[own], verdicts, classifier.settings.sensitivity, resamples
+                route,
+                [rows[row] for row in own.tolist()],
+                labels[own],
+                verdicts,
+                classifier.settings.sensitivity,
+                resamples,
             )
-    skipped = classifier.flag([rows[row].post for row in np.flatnonzero(~scores.scored)])
+    skipped = classifier.flag([rows[row].post for row in np.flatnonzero(~scores.scored).tolist()])
     return Evaluation(
         files=[_printable(str(file)) for file in dict.fromkeys(row.file for row in rows)],
         rows=len(rows),
         skipped=dict(Counter(flag.reason or "" for flag in skipped)),
         sensitivity=classifier.settings.sensitivity,
         resamples=resamples,
-        overall={sensitivity: _point(labels, *flags[sensitivity], resamples) for sensitivity in SENSITIVITIES},
+        overall={name: _point(labels, ironic, sarcastic, resamples) for name, (ironic, sarcastic) in flags.items()},
         routes=routes,
     )
 

@@ -48,7 +48,7 @@ class Row:
     sarcasm: bool | None = None
     praise: bool | None = None
     topic: str | None = None
-    """In one letter case, as it only groups rows."""
+    """In one spelling, as it only groups rows."""
 
     @property
     def place(self) -> str:
@@ -71,15 +71,18 @@ def is_table(path: Path) -> bool:
 
 
 def read_rows(paths: Iterable[Path], settings: TextColumnSettings, labels: Labels = "required") -> Iterator[Row]:
-    """Every row of every file. The first bad row, or a file with no rows, raises."""
+    """Every row of every file. The first bad row, or a file with no text, raises."""
     for path in paths:
-        row = None
+        row, has_text = None, False
         for row in scan_rows(path, settings, labels):
             if isinstance(row, BadRow):
                 raise DeadpanError(str(row))
+            has_text = has_text or bool(row.post.text.strip())
             yield row
         if row is None:
             raise DeadpanError(f"{path}: the file has no rows")
+        if not has_text:
+            raise DeadpanError(f"{path}: the column {quote(settings.text_column)} is empty; check --text-column")
 
 
 def scan_rows(path: Path, settings: TextColumnSettings, labels: Labels = "ignored") -> Iterator[Row | BadRow]:
@@ -92,7 +95,7 @@ def scan_rows(path: Path, settings: TextColumnSettings, labels: Labels = "ignore
         records = _table_fields(path, delimited_grid(path, settings.file_encoding, likeness), columns)
     else:
         records = _json_fields(path, settings.file_encoding, columns)
-    builder = _RowBuilder(path, getattr(settings, "positive", None), labels == "required")
+    builder = _RowBuilder(path, getattr(settings, "positive", None), labels)
     for number, fields in records:
         try:
             if isinstance(fields, BadRecordError):
@@ -169,12 +172,12 @@ def _json_object(line: str) -> dict[str, Any]:
 class _RowBuilder:
     """Gives one file's cells their types. It remembers the label that means sincere, so that a third is noticed."""
 
-    def __init__(self, path: Path, positive: str | None, label_required: bool) -> None:
+    def __init__(self, path: Path, positive: str | None, labels: Labels) -> None:
         self._path = path
         self._positive = None if positive is None else _label_name(positive)
         self._negative: str | None = None
-        self._label_required = label_required
-        self._warned = False
+        self._label_required = labels == "required"
+        self._warn_of_ids = labels == "ignored"  # Nothing that reads labels uses ids.
 
     def build(self, number: int, fields: Mapping[str, Any]) -> Row:
         text = _text(fields, "text")
@@ -196,8 +199,8 @@ class _RowBuilder:
                 "marked sarcastic but not ironic, though sarcasm is a kind of irony; "
                 "correct the row, or leave the column out with --sarcasm-column ''"
             )
-        topic = _word(fields, "topic")
-        return Row(self._path, number, post, irony, sarcasm, _boolean(fields, "praise"), topic and fold(topic))
+        topic = fold(_word(fields, "topic") or "").rstrip(".") or None
+        return Row(self._path, number, post, irony, sarcasm, _boolean(fields, "praise"), topic)
 
     def _irony(self, value: Any) -> bool | None:
         name = _label_name(value)
@@ -226,13 +229,13 @@ class _RowBuilder:
         if value is None or ("." not in value and "," not in value):
             return value
         if _ROUNDED_ID.fullmatch(value):
-            if not self._warned:
+            if self._warn_of_ids:
                 logging.getLogger(__name__).warning(
                     "%s, row %d: a spreadsheet has rounded an id, so ids like it are left out; store ids as text",
                     self._path,
                     number,
                 )
-            self._warned = True
+            self._warn_of_ids = False
             return None
         return value.removesuffix(".0") if _WHOLE_ID.fullmatch(value) else value
 

@@ -35,8 +35,9 @@ def export_module(module: torch.nn.Module, example: Mapping[str, torch.Tensor], 
 
 def _trace(module: torch.nn.Module, example: Mapping[str, torch.Tensor]) -> onnx.ModelProto:
     for part in module.modules():
-        if hasattr(part, "set_attn_implementation"):  # A Hugging Face model, whose plain attention is the fusable one.
-            part.set_attn_implementation("eager")
+        # Of a Hugging Face model's ways to spell attention, `quantise` can fuse only the plain one.
+        if set_attention := getattr(part, "set_attn_implementation", None):
+            set_attention("eager")
     axes = {name: dict(enumerate(("batch", f"{name}_length")[: value.dim()])) for name, value in example.items()}
     buffer = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():

@@ -1,7 +1,7 @@
 """A float graph to int8, tuned for one post a run on one core.
 
 onnxruntime's own tools do not recognise current transformers' attention, scale a whole embedding table by one
-number, and let a few outlying channels take up the activations' range. This is 12% faster, with half their error.
+number, and let a few outlying channels take up the activations' range.
 """
 
 import math
