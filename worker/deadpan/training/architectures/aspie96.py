@@ -17,10 +17,10 @@ from deadpan.training.export import export_module
 from deadpan.training.settings import FitSettings
 
 NOISE = 0.05
-DEPTHS = (32, 32)
-KERNEL = 3
-UNITS = 16
-DROPOUT = 0.2
+CONVOLUTIONS = ((64, 5), (48, 2))
+"""Each layer's depth and kernel width."""
+UNITS = 32
+DROPOUT = 0.15
 RATE = 4e-3
 BATCH = 64
 
@@ -29,10 +29,12 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for before, after in zip((FLAGS, *DEPTHS), DEPTHS, strict=False):
-            layers += [nn.Conv1d(before, after, KERNEL), nn.ReLU(), nn.Dropout(DROPOUT)]
+        depth = FLAGS
+        for next_depth, width in CONVOLUTIONS:
+            layers += [nn.Conv1d(depth, next_depth, width), nn.ReLU(), nn.Dropout(DROPOUT)]
+            depth = next_depth
         self.convolutions = nn.Sequential(*layers)
-        self.gru = nn.GRU(DEPTHS[-1], UNITS, batch_first=True, bidirectional=True)
+        self.gru = nn.GRU(depth, UNITS, batch_first=True, bidirectional=True)
         # The update gates start nearly shut. Otherwise the last states forget all but a few characters,
         # which for the backward one are padding, and learning hardly starts.
         for name, bias in self.gru.named_parameters():

@@ -21,10 +21,10 @@ from deadpan.training.settings import FitSettings
 WORDS = 20_000
 LONGEST = 48
 EMBEDDING = 128
-SPREAD = 1.5
+SPREAD = 1.0
 WIDTH = 64
 DROPOUT = 0.3
-WORD_DROPOUT = 0.2
+WORD_DROPOUT = 0.08
 PAD, UNKNOWN, END = "[PAD]", "[UNK]", "[END]"
 
 
@@ -66,7 +66,7 @@ def fit(train: Examples, dev: Examples, settings: FitSettings) -> Courier:
     train, dev = (part.select(~np.isnan(part.irony)) for part in (train, dev))
     tokenizer = _word_tokenizer(train.texts)
     # Small files get small batches, or an epoch would be only a handful of steps.
-    schedule = Schedule(epochs=12, patience=1, batch=min(256, 16 + len(train) // 200), learning_rate=3e-3, balance=True)
+    schedule = Schedule(epochs=12, patience=1, batch=min(128, 16 + len(train) // 200), learning_rate=2e-3, balance=True)
     network = train_network(
         lambda: Network(_first_embeddings(tokenizer, settings)),
         (_encode(tokenizer, train.texts), train.irony),

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ import numpy as np
 from deadpan.classify.encodings.scomodi import LONGEST_PHRASE, Table, Text
 from deadpan.errors import DeadpanError
 from deadpan.feeds.columns import fold, quote
-from deadpan.feeds.grids import Grid, Likeness, delimited_grid
+from deadpan.feeds.grids import Grid, delimited_grid
 
 DIMENSIONS = ("pleasantness", "imagery")
 
@@ -61,7 +61,7 @@ def _is_emotion_entry(cells: Sequence[str]) -> bool:
 
 
 def _affect_entries(path: Path) -> Iterator[tuple[str, list[float]]]:
-    rows = _rows(path, lambda cells: sum(fold(cell) in DIMENSIONS for cell in cells))
+    rows = _rows(path, lambda cells: any(fold(cell) in DIMENSIONS for cell in cells))
     number, header = next(rows, (1, []))
     headings = [fold(cell) for cell in header]
     if not set(DIMENSIONS) <= set(headings):
@@ -90,10 +90,14 @@ def _abusive_entries(path: Path) -> Iterator[tuple[str, None]]:
         yield cells[0], None
 
 
-def _rows(path: Path, likeness: Likeness) -> Grid:
-    for number, cells in delimited_grid(path, likeness=likeness):
-        if any(cells := [cell.strip() for cell in cells]):
-            yield number, cells
+def _rows(path: Path, is_first: Callable[[Sequence[str]], bool]) -> Grid:
+    """The rows that are not empty, less any title above the first."""
+    try:
+        for number, cells in delimited_grid(path, likeness=lambda cells: (is_first(cells), 0)):
+            if any(cells := [cell.strip() for cell in cells]):
+                yield number, cells
+    except DeadpanError as error:  # --file-encoding is for the labelled files, so it is no way out here.
+        raise DeadpanError(str(error).partition(", or name its encoding")[0]) from None
 
 
 def _under(path: Path, header: list[str], rows: Grid) -> Grid:
