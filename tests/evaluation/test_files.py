@@ -195,6 +195,7 @@ def test_whatever_a_spreadsheet_writes_is_read_back_exactly(read, separator):
     pieces = ["a", "text", " ", '"', '"', ",", ";", "\t", "\n", "\r\n", "é", "🙃", "'", "\\", "\0", "\u2028", "1"]
     for _ in range(300):
         posts = [("".join(draw.choices(pieces, k=draw.randrange(6))), draw.random() < 0.5) for _ in range(3)]
+        posts.append(("a", True))
         order, quoting = draw.choice([1, -1]), draw.choice([csv.QUOTE_MINIMAL] * 3 + [csv.QUOTE_ALL])
         writer = csv.writer(file := io.StringIO(), delimiter=separator, quoting=quoting)
         writer.writerows(row[::order] for row in [("text", "label"), *posts])

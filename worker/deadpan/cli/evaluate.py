@@ -47,12 +47,17 @@ def main(options: Options) -> int:
     if own and not evaluation.routes.keys() & own:
         print(f"No row reached {options.models} ({', '.join(own)}); send rows there with --route.", file=sys.stderr)
     document = orjson.dumps(evaluation, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-    if options.json_out == "-":
-        sys.stdout.buffer.write(document)
-    else:
-        print(render_table(evaluation), flush=True)
-        _write(options.json_out, document)
-    _write(options.html_out, render_report(evaluation).encode())
+    outputs = {options.json_out: document, options.html_out: render_report(evaluation).encode()}
+    outputs.pop("", None)
+    printed = outputs.pop("-", None) or f"{render_table(evaluation)}\n".encode()
+    # The files come first, so that they are written even if the table's reader leaves early.
+    for name, content in outputs.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
+    sys.stdout.buffer.write(printed)
+    sys.stdout.flush()
+    for name in outputs:
+        print(f"Wrote {name}", file=sys.stderr)
     return 0
 
 
@@ -86,10 +91,3 @@ def _check_outputs(options: Options) -> None:
         if (path := Path(name).resolve()) in taken or path.is_dir():
             raise DeadpanError(f"{name} is a folder, an input or the other output; name a file of its own")
         taken.add(path)
-
-
-def _write(name: str, content: bytes) -> None:
-    if name:
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(content)
-        print(f"Wrote {name}", file=sys.stderr)

@@ -88,6 +88,7 @@ class Evaluation:
     overall: dict[Sensitivity, Point]
     """Every row, with a skipped one counted as not flagged, which is what a consumer sees."""
     routes: dict[str, RouteResult]
+    """The one with most rows first."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def evaluate(classifier: Classifier, rows: Sequence[Row], resamples: int = metri
         sensitivity=classifier.settings.sensitivity,
         resamples=resamples,
         overall={name: _point(labels, ironic, sarcastic, resamples) for name, (ironic, sarcastic) in flags.items()},
-        routes=routes,
+        routes=dict(sorted(routes.items(), key=lambda named: -named[1].rows)),
     )
 
 
