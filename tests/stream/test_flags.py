@@ -97,7 +97,7 @@ def test_compaction_gaps_are_crossed_and_the_output_outlives_its_input(new_flow,
 
 def test_created_topics_suit_their_input_and_hold_its_largest_record(new_flow, kafka):
     flow = new_flow(4, {"retention.ms": str(10**10), "max.message.bytes": str(3 << 20)})
-    large, inflated = random.Random(0).randbytes((3 << 20) - 100), b"a" * (20 << 20)
+    large, inflated = random.Random(0).randbytes((3 << 20) - 100), b"a" * (10 << 20)
     flow.send(large, partition=0)
     flow.send(inflated, partition=0, config={"compression.type": "gzip"})
     flow.wait_done(flow.start())

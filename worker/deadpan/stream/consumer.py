@@ -23,7 +23,6 @@ from deadpan.stream.metrics import Metrics
 from deadpan.stream.settings import WorkerSettings
 from deadpan.stream.topics import Topology
 
-BATCHES_IN_FLIGHT = 3  # One waiting, one being scored, one being published.
 FINISH_SECONDS = 5  # What is not being published by then is left to the partitions' next owner.
 PUBLISH_SECONDS = 10
 COMMIT_SECONDS = 5
@@ -87,7 +86,7 @@ class BatchConsumer(internals.FaustConsumer, ConsumerRebalanceListener):  # type
     async def _deliver(self) -> None:
         while not (self._is_leaving or self._has_failed):
             ledger = self._ledger
-            while ledger.is_open and len(ledger.pending) >= BATCHES_IN_FLIGHT:
+            while ledger.is_open and len(ledger.pending) >= self.intake.most_batches:
                 ledger.changed.clear()
                 await ledger.changed.wait()
             records = await self.intake.take()

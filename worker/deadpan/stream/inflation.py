@@ -14,16 +14,21 @@ REASON = f"it is in a compressed batch that inflates past {MOST_INFLATED_BYTES >
 UNREAD = bytes(MAX_RECORD_BYTES + 1)
 """The value of each record of such a batch: refused like any other that is too large, and never written."""
 
+_STEP_BYTES = 1 << 20
+
 
 class InflationError(Exception):
     pass
 
 
-def inflate_gzip(payload: bytes) -> bytes:
-    inflated = gzip.GzipFile(fileobj=io.BytesIO(payload)).read(MOST_INFLATED_BYTES + 1)
-    if len(inflated) > MOST_INFLATED_BYTES:
-        raise InflationError
-    return inflated
+def inflate_gzip(payload: bytes) -> memoryview:
+    room, size = _room(), 0
+    with gzip.GzipFile(fileobj=io.BytesIO(payload)) as stream:
+        while count := stream.readinto(room[size : size + _STEP_BYTES]):
+            size += count
+        if stream.read(1):
+            raise InflationError
+    return room[:size]
 
 
 def inflate_lz4(payload: bytes) -> memoryview:
@@ -35,8 +40,13 @@ def inflate_zstd(payload: bytes) -> memoryview:
 
 
 def _inflate(codec: Any, payload: bytes) -> memoryview:
-    room = mmap.mmap(-1, MOST_INFLATED_BYTES, mmap.MAP_PRIVATE)  # Only the pages that are written take memory.
+    room = _room()
     try:
-        return memoryview(room)[: codec.decompress_into(payload, room)]
+        return room[: codec.decompress_into(payload, room)]
     except cramjam.DecompressionError:
         raise InflationError from None  # The broker has already checked that the batch is well formed.
+
+
+def _room() -> memoryview:
+    """Only the pages that are written take memory."""
+    return memoryview(mmap.mmap(-1, MOST_INFLATED_BYTES, mmap.MAP_PRIVATE))

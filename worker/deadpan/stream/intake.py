@@ -33,8 +33,16 @@ class Intake:
         self._kafka = kafka
         self._limit = FEWEST_RECORDS
         self._taken_at = 0.0
+        self._size = 0
         self.is_behind = False
         """Whether the last batch was full."""
+
+    @property
+    def most_batches(self) -> int:
+        """How many to have in hand: one being scored and one being published, and with a backlog one waiting."""
+        if self._size > 2 * MOST_BYTES:
+            return 1
+        return 3 if self.is_behind else 2
 
     async def take(self) -> list[Record]:
         """Waits up to a second for a first record. From then on it does not yield to the event loop."""
@@ -46,7 +54,8 @@ class Intake:
                 raise
             first = {}
         records: list[Record] = [record for run in first.values() for record in run]
-        self.is_behind = bool(records) and internals.take_fetched(self._kafka, records, self._limit, MOST_BYTES)
+        self._size = internals.take_fetched(self._kafka, records, self._limit, MOST_BYTES) if records else 0
+        self.is_behind = len(records) >= self._limit or self._size >= MOST_BYTES
         self._taken_at = time.monotonic()
         return records
 

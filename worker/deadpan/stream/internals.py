@@ -132,13 +132,15 @@ def mend_consumer(consumer: AIOKafkaConsumer) -> None:
     coordinator._send_req = send_and_check
 
 
-def take_fetched(consumer: AIOKafkaConsumer, records: list[Record], most_records: int, most_bytes: int) -> bool:
-    """Add what is already fetched to `records`, just after a `getmany`. Returns whether a limit was reached.
+def take_fetched(consumer: AIOKafkaConsumer, records: list[Record], most_records: int, most_bytes: int) -> int:
+    """Add what is already fetched to `records`, just after a `getmany`, until a limit is reached. Returns their size.
 
     `getmany` itself has no limit in bytes.
     """
     source, size = consumer._fetcher, sum(map(size_of, records))
     for place, result in list(source._records.items()):
+        if size >= most_bytes:
+            break
         if not isinstance(result, fetcher.FetchResult):
             continue  # An error, which the next `getmany` raises.
         if result.check_assignment(place):
@@ -147,11 +149,11 @@ def take_fetched(consumer: AIOKafkaConsumer, records: list[Record], most_records
                 size += size_of(record)
                 if size >= most_bytes or len(records) >= most_records:
                     result._update_position()
-                    return True
+                    return size
             result._update_position()
         del source._records[place]
         source._notify(source._wait_consume_future)
-    return False
+    return size
 
 
 def check_fetcher(consumer: AIOKafkaConsumer) -> None:

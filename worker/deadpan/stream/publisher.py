@@ -20,8 +20,8 @@ from deadpan.stream.settings import TopicSettings
 BATCH_BYTES = 512 << 10
 ORDINARY_BYTES = 1 << 10
 """A topic that refuses a message this small for its size is at fault itself, not the record."""
-UNSENDABLE_BYTES = 64 << 20
-"""Brokers hang up on a request of over 100 MiB, which would look like an outage."""
+UNSENDABLE_BYTES = 16 << 20
+"""Sending copies a message several times, and brokers hang up on a request of over 100 MiB as if in an outage."""
 
 REFUSED = "the output topic refused it"
 
