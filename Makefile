@@ -34,8 +34,7 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-# --no-compile, as few of torch's thousands of modules are ever imported.
 .venv/.training: .venv/.serving
 	@echo "Installing the train and dev extras. torch is several GB, and is fetched once."
-	$(BIN)/pip install --quiet --no-compile --editable '.[train,dev]'
+	$(BIN)/pip install --quiet --editable '.[train,dev]'
 	@touch $@

@@ -17,7 +17,8 @@ from servers.process import wait_until
 
 ROOT = Path(__file__).parents[2]
 POSTS = [
-    {"id": "praise", "text": "Thank you, this is a wonderful gift", "lang": "en", "polarity": 0.8},
+    # No model scores Dutch, so whatever the weights this one is kept.
+    {"id": "praise", "text": "Dank je wel, dit cadeau is perfect", "lang": "nl", "polarity": 0.8},
     {"id": 42, "text": "A wonderful way to lose a day, great work /s", "lang": "en", "polarity": 0.7},
     {"id": "complaint", "text": "What a terrible, awful tragedy /s", "lang": "en", "polarity": -0.6},
 ]

@@ -3,6 +3,9 @@
 import argparse
 from typing import NamedTuple
 
+BATCH = 2048
+"""The batch size at which the pipeline is fastest, and the largest that the worker takes."""
+
 
 class Record(NamedTuple):
     topic: str

@@ -4,9 +4,7 @@ import gc
 import sys
 import time
 
-from benchmarks.speed.rivals import Record, fast_pipeline
-
-BATCH = 512
+from benchmarks.speed.rivals import BATCH, Record, fast_pipeline
 
 pipeline = fast_pipeline()
 records = [Record("posts", 0, offset, None, line) for offset, line in enumerate(sys.stdin.buffer.read().splitlines())]

@@ -7,9 +7,7 @@ from quixstreams import Application, message_context
 from quixstreams.models import Serializer
 from quixstreams.sinks import BatchingSink
 
-from benchmarks.speed.rivals import Record, fast_pipeline, run_options
-
-BATCH = 512
+from benchmarks.speed.rivals import BATCH, Record, fast_pipeline, run_options
 
 options, pipeline = run_options(), fast_pipeline()
 app = Application(
@@ -39,8 +37,9 @@ class FlagSink(BatchingSink):
     def write(self, batch):
         produce = self._producer._producer.produce  # librdkafka's own, as Quix's wrapper polls after each message.
         items = list(batch)
-        for start in range(0, len(items), BATCH):
-            chunk = items[start : start + BATCH]
+        size = len(items) // max(round(len(items) / BATCH), 1) + 1  # Even parts, with no small one left over.
+        for start in range(0, len(items), size):
+            chunk = items[start : start + size]
             records = [Record(batch.topic, batch.partition, item.offset, item.key, item.value) for item in chunk]
             for item, outcome in zip(chunk, pipeline.process(records), strict=True):
                 for key, value in outcome.messages:
