@@ -127,13 +127,15 @@ class BatchConsumer(internals.FaustConsumer, ConsumerRebalanceListener):  # type
         # aiokafka's own patterns drop the assignment before it can be committed, and cannot leave a topic out.
         while self._settings.topic_pattern:
             await asyncio.sleep(REFRESH_SECONDS)
-            with contextlib.suppress(errors.KafkaError):
+            try:
                 inputs = self._topology.inputs_among(await self._kafka.topics())
-                if inputs - self._inputs and not self._is_leaving:
-                    self._inputs = inputs
-                    logs.info("subscribed", topics=sorted(inputs))
-                    await self._settle()
-                    self._kafka.subscribe(inputs, listener=self)
+            except errors.KafkaError:
+                continue
+            if inputs - self._inputs and not self._is_leaving:
+                self._inputs = inputs
+                logs.info("subscribed", topics=sorted(inputs))
+                await self._settle()
+                self._kafka.subscribe(inputs, listener=self)
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         try:
