@@ -16,7 +16,10 @@ from servers.kafka_broker import KafkaBroker
 from servers.redis_server import RedisServer
 
 TRICKLE = 200
-WITH_ACLS = {
+BROKER = {
+    # A restarted broker has to wait for its old session to end, which by default takes 9 seconds.
+    "broker.session.timeout.ms": 4000,
+    "broker.heartbeat.interval.ms": 500,
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "allow.everyone.if.no.acl.found": "true",
     "early.start.listeners": "CONTROLLER",
@@ -38,7 +41,7 @@ def main():
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="deadpan-faults-")))
         folder = Path(tempfile.mkdtemp(dir=arguments.logs)) if arguments.logs else scratch
-        broker = stack.enter_context(KafkaBroker(scratch / "kafka", properties=WITH_ACLS))
+        broker = stack.enter_context(KafkaBroker(scratch / "kafka", properties=BROKER))
         redis = stack.enter_context(RedisServer(scratch / "redis"))
         kafka = KafkaClient(broker.address)
         options = {"profile": "fast", "session_timeout": size.session_timeout, "commit_interval": size.commit_interval}

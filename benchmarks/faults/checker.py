@@ -31,7 +31,7 @@ class Audit:
     lost: int = 0
     """Inputs with neither a flag nor a dead letter."""
     wrong: int = 0
-    """A flag with another post's id, a good post dead-lettered, or an answer to an aborted record or a tombstone."""
+    """Another post's id, a good post dead-lettered, a letter not whole, or an answer to an aborted record."""
     models: Counter = field(default_factory=Counter)
     times: dict = field(default_factory=lambda: defaultdict(list))
     """For each input partition, when each post was sent and when its first flag reached the broker."""
@@ -80,8 +80,9 @@ class Checker:
             )
             if expected := self._claim((topic.decode(), int(partition), int(offset)), waiting, audit):
                 kind, original, _ = expected
-                audit.wrong += kind != DEAD_LETTER
-                audit.pointers += original != (record.key(), record.value())
+                is_pointer = "__deadpan.errors.pointer" in headers
+                audit.pointers += is_pointer
+                audit.wrong += kind != DEAD_LETTER or not (is_pointer or original == (record.key(), record.value()))
 
         audit.lost = len(waiting)
         return audit

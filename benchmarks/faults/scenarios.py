@@ -96,7 +96,7 @@ def compaction(stage):
     # Only closed segments are compacted, and a late record closes one.
     trial.feed.send_posts(1, topic=trial.compacted, key=b"last")
     trial.until(lambda: trial.checker.count(trial.compacted) <= keys + 1, "compaction")
-    trial.resize(1)  # One partition needs no more.
+    trial.resize(WORKERS)
     return []
 
 
@@ -168,7 +168,8 @@ def sigstop(stage):
 def join_and_leave(stage):
     for count in (5, 1, WORKERS)[-stage.size.repeats - 1 :]:
         stage.load()
-        yield time.time()
+        if count < len(stage.trial.workers):  # A newcomer takes a while to start, and until then changes nothing.
+            yield time.time()
         stage.trial.resize(count)
 
 
@@ -231,7 +232,9 @@ def writes_refused(stage):
     yield time.time()
 
 
-@scenario("Records too large for the output and dead-letter topics", check=lambda audit: audit.pointers == 2)
+@scenario(
+    "Records too large for the output and dead-letter topics", graceful=True, check=lambda audit: audit.pointers == 2
+)
 def too_large(stage):
     trial, limit = stage.trial, 20_000
 
@@ -251,7 +254,6 @@ def too_large(stage):
     yield time.time()
     trial.settle()
     configure(AlterConfigOpType.DELETE)
-    assert not trial.exits, trial.exits[0].log
 
 
 def _two_versions(audit):

@@ -30,7 +30,7 @@ def flag_through_kafka(posts: Sequence[Mapping[str, str]], settings: ModelSettin
         producer.produce(POSTS, orjson.dumps(post))
     producer.flush()
 
-    flags = {}
+    flags: dict[str, dict[str, Any]] = {}
     deadline = time.monotonic() + PATIENCE_SECONDS
     consumer = Consumer({"bootstrap.servers": address, "group.id": "sentiment", "enable.auto.commit": False})
     with closing(consumer), _worker(address, settings) as worker:
