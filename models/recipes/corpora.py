@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from deadpan.classify.text import prepare
-from deadpan.training.rows import duplicate_key, lot
+from deadpan.feeds.columns import ColumnSettings
+from deadpan.training.examples import Examples
+from deadpan.training.rows import duplicate_key, lot, read_examples
 
 Rows = list[dict[str, Any]]
 
@@ -28,11 +30,14 @@ UNLABELLED = {
 }
 CHOOSING_SHARE = 1 / 8
 FEED_SHARE = 0.06
+MOOD_ROWS = {"fond": 5_000, "upset": 5_000, "check-in": 2_000}
 LANGUAGE_REPORT_SHARE = 0.25
 
 # What the corpora's makers left in place of handles, numbers and pictures.
 _PLACEHOLDER = re.compile(r"\bUSER\b|\bHASHTAG\b|\bURL\b|<URL>|_num\b|emoticonX\w+")
 _SPLIT_CONTRACTION = re.compile(r" (?=n't\b)")
+_FOND = re.compile(r"[😍😻😘🤗😊☺😀😃😄😁😋👌❤♥♡💜💙💕💖]\ufe0f?|:-?[)D](?!\w)|<3")
+_UPSET = re.compile(r"[😠😡😤😓😭😞😢😥😔😪😫😩😣😰😕😒😑💔]|:'?-?\(")
 _CHECK_IN = re.compile(r"\(?@ [^@]*$")
 
 
@@ -53,11 +58,35 @@ class Corpora:
         corpora = {}
         for corpus in TRAINING[lang]:
             rows = self.read(f"labelled/{lang}-{corpus}.train")
-            rephrased = [
-                {"text": r["rephrase"], "lang": lang, "irony": 0} for r in self.unseen(rows) if "rephrase" in r
-            ]
+            said_plainly = [row["rephrase"] for row in self.unseen(rows) if "rephrase" in row]
+            rephrased = [{"text": text, "lang": lang, "irony": 0, "praise": 0} for text in said_plainly]
             corpora[f"{lang}-{corpus}"] = [_cleaned(row) for row in self.unseen(rows + rephrased)]
         return corpora
+
+    def moods(self, lang: str) -> Rows:
+        """Everyday posts labelled by their emoji or check-in, which teach what sincere praise sounds like.
+
+        The labels are distant, not annotators'. Most rows lose their emoji, so that the words have to carry the mood.
+        """
+        rows = self._ordinary(lang)
+        if lang == "en":
+            rows = rows + [
+                r for c in ("ptacek", "ghosh") for r in self.read(f"labelled/en-{c}.train") if not r["irony"]
+            ]
+        kinds: dict[str, Rows] = {"fond": [], "upset": [], "check-in": []}
+        for row in self.unseen(rows):
+            text = row["text"]
+            fond, upset = bool(_FOND.search(text)), bool(_UPSET.search(text))
+            kind = ("fond" if fond else "upset") if fond != upset else "check-in" if _CHECK_IN.search(text) else None
+            text = _CHECK_IN.sub("", text if lot(text, 1) < 0.3 else _UPSET.sub("", _FOND.sub("", text)))
+            if kind and len(prepare(text).split()) >= 3:
+                labels = {"praise": 0} if kind == "upset" else {"praise": 1, "irony": 0}
+                kinds[kind].append(_cleaned({"text": text, "lang": lang} | labels))
+        return [
+            row
+            for kind, most in MOOD_ROWS.items()
+            for row in sorted(kinds[kind], key=lambda r: lot(r["text"], 2))[:most]
+        ]
 
     def choosing(self, lang: str) -> dict[str, Rows]:
         """Labelled rows for calibration and the balanced threshold."""
@@ -145,6 +174,12 @@ def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
     return path
 
 
+def read_work(work: Path, *patterns: str) -> Examples:
+    """Files that `write_rows` left in the work folder."""
+    paths = [path for pattern in patterns for path in sorted(work.glob(f"{pattern}.jsonl"))]
+    return read_examples(paths, ColumnSettings(), "optional")
+
+
 def _drawn(rows: Rows, start: float, end: float) -> Rows:
     return [row for row in rows if start <= lot(prepare(row["text"])) < end]
 
@@ -154,7 +189,7 @@ def _praise(rows: Rows) -> Rows:
 
 
 def _cleaned(row: dict[str, Any]) -> dict[str, Any]:
-    kept = {field: row[field] for field in ("lang", "irony", "sarcasm", "context") if field in row}
+    kept = {field: row[field] for field in ("lang", "irony", "sarcasm", "praise", "context") if field in row}
     if "sentiment" in row:
         kept["praise"] = int(row["sentiment"] == "positive" and not row["irony"])
     return {"text": _SPLIT_CONTRACTION.sub("", _PLACEHOLDER.sub(" ", row["text"]))} | kept

@@ -6,27 +6,27 @@ A command declares its options once, as a frozen pydantic model. Its flags, help
 import argparse
 import os
 import tomllib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
+from deadpan.cli import COMMANDS, load_command
 from deadpan.errors import DeadpanError
 from deadpan.settings import POSITIONAL, describe
 
 OptionsT = TypeVar("OptionsT", bound=BaseModel)
 
+_ACT_FOR_THE_WORKER = ("check", "replay")
 
-def parse_options(
-    model: type[OptionsT], command: str, arguments: Sequence[str], known_elsewhere: Callable[[], Collection[str]]
-) -> OptionsT:
-    """`known_elsewhere` names the other commands and their options, which may share the file."""
+
+def parse_options(model: type[OptionsT], command: str, arguments: Sequence[str]) -> OptionsT:
     fields = model.model_fields
     given = vars(_parser(model, command).parse_intermixed_args(arguments))
     config = given.pop("config", os.environ.get("DEADPAN_CONFIG"))
-    values = _from_file(Path(config), command, fields, known_elsewhere) if config else {}
+    values = _from_file(Path(config), command, fields) if config else {}
     values |= {name: value for name in fields if (value := os.environ.get(f"DEADPAN_{name.upper()}"))}
     values |= given
     for name, value in values.items():
@@ -63,23 +63,27 @@ def _parser(model: type[BaseModel], command: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _from_file(
-    path: Path, command: str, fields: Collection[str], known_elsewhere: Callable[[], Collection[str]]
-) -> dict[str, Any]:
+def _from_file(path: Path, command: str, fields: Collection[str]) -> dict[str, Any]:
+    """Top-level keys reach every command that has them, and a command's own table overrides those."""
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise DeadpanError(f"cannot read the config file {path}: {error}") from None
-    own = _snake_case(document.pop(command)) if isinstance(document.get(command), dict) else {}
-    shared = _snake_case(document)
-    if (strangers := shared.keys() - fields) and (unknown := strangers - set(known_elsewhere())):
+    shared = _snake_case({name: value for name, value in document.items() if not _is_section(name, value)})
+    if (strangers := shared.keys() - fields) and (unknown := strangers - _every_option()):
         raise DeadpanError(f"{path}: no command has an option named {min(unknown)!r}; see --help")
-    # A table named for another command is that command's, even where an option here has the same name.
-    return {
-        name: value
-        for name, value in shared.items()
-        if name in fields and not (name == "models" and type(value) is dict)
-    } | own
+    sections = {name: _snake_case(value) for name, value in document.items() if _is_section(name, value)}
+    if command in _ACT_FOR_THE_WORKER:
+        shared |= sections.get("run", {})
+    return {name: value for name, value in shared.items() if name in fields} | sections.get(command, {})
+
+
+def _every_option() -> set[str]:
+    return {name for command in COMMANDS for name in load_command(command).Options.model_fields}
+
+
+def _is_section(name: str, value: Any) -> bool:
+    return name in COMMANDS and isinstance(value, dict)
 
 
 def _snake_case(table: dict[str, Any]) -> dict[str, Any]:

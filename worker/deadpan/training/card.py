@@ -12,10 +12,10 @@ from deadpan.evaluation.metrics import macro_f1
 HeldOut = tuple[NDArray[np.float64], NDArray[np.float32]]
 """A route's calibrated logits, and the irony labels of the same rows."""
 
+_CHOSEN_ON = "These rows also chose the thresholds. Measure on others with `deadpan evaluate`."
 _LIMITS = """\
 ## Limits
 
-- The scores above come from the rows that also chose the thresholds. Measure on others with `deadpan evaluate`.
 - Probabilities hold at the stated base rate. On a feed with less irony, fewer flags are right; `deadpan calibrate`
   fits the thresholds to a feed.
 - The model sees no links, mentions, images or authors, and only the ends of a long post.
@@ -41,7 +41,7 @@ def write_card(title: str, manifest: Manifest, held_out: Mapping[str, HeldOut], 
         )
     headings = ["Route", "Rows", "Base rate", "Macro-F1, balanced", "Ironic inverted", "Others inverted"]
     summary = f"Architecture `{manifest.architecture}`, profile `{manifest.profile}`."
-    scores = ["## Held-out scores", table(headings, rows)] if rows else []
+    scores = ["## Held-out scores", _CHOSEN_ON, table(headings, rows)] if rows else []
     return "\n\n".join([f"# {literal(title)}", summary, *sections, *scores, _LIMITS]) + "\n"
 
 

@@ -1,5 +1,6 @@
 """Per-corpus terms, so that a model need not learn which corpus a text came from in order to fit its base rate."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,14 +24,16 @@ def has_both_classes(labels: NDArray[np.float32], fewest: int = 10) -> bool:
 
 
 def corpus_rows(corpora: Sequence[str]) -> dict[str, NDArray[np.intp]]:
-    names, codes = np.unique(np.array(corpora, dtype=object), return_inverse=True)
-    return {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
+    rows: defaultdict[str, list[int]] = defaultdict(list)
+    for row, corpus in enumerate(corpora):
+        rows[corpus].append(row)
+    return {corpus: np.array(rows[corpus]) for corpus in sorted(rows)}
 
 
 def corpus_offsets(labels: NDArray[np.float32], corpora: Sequence[str]) -> NDArray[np.float32]:
     """The log odds of each row's corpus, for each column. Added to a logit in the loss, they leave it the evidence.
 
-    A file of nearly one class, such as ironic.csv beside sincere.csv, is no corpus of its own: it takes the odds of all.
+    A file of nearly one class, such as ironic.csv beside sincere.csv, is no corpus: it takes the odds of all.
     """
     offsets = np.zeros_like(labels)
     groups = corpus_rows(corpora)

@@ -17,6 +17,7 @@ from deadpan.classify.verdicts import probability
 from deadpan.errors import DeadpanError
 from deadpan.training.card import literal, write_card
 from deadpan.training.export import export_module
+from deadpan.training.thresholds import NEVER
 
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
 MAX_TOKENS = 128
@@ -24,7 +25,7 @@ TOLERANCE = 0.05
 
 # Nothing is known of how the model treats sincere praise, and models trained on benchmarks flag up to half of it.
 # So it discounts only what it is all but sure of, and no logit reaches `invert`.
-UNCALIBRATED = Thresholds(balanced=0.5, cautious=0.99, invert=1000, discount_weight=0.5, invert_weight=-0.8)
+UNCALIBRATED = Thresholds(balanced=0.5, cautious=0.99, invert=NEVER, discount_weight=0.5, invert_weight=-0.8)
 
 _TRIALS = (
     "Oh wonderful, the train is late again, and of course it has started to rain. Exactly what I wanted on a Monday!",

@@ -16,6 +16,8 @@ Logits = NDArray[np.float64]
 
 MOST_INVERTED = 0.01
 MOST_FLAGGED = 0.05
+NEVER = 1000.0
+"""An inversion margin that no post reaches."""
 
 # From SENTIPOLC: one in six literally positive tweets is ironic, and those are on average this negative.
 IRONIC_SHARE_OF_POSITIVE_POSTS = 0.17
@@ -27,7 +29,7 @@ _PRAISE_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
 def fit_thresholds(logits: Logits, dev: Examples, sincere: Sequence[Logits]) -> Thresholds:
     """Each of the `sincere` samples, on its own, keeps under `MOST_INVERTED` and `MOST_FLAGGED`."""
     balanced = _balanced(logits[:, 0], dev)
-    cautious = max(balanced, *(flag_threshold(sample[:, 0], MOST_FLAGGED) for sample in sincere))
+    cautious = max(balanced, *(just_above(_tail(s[:, 0], s[:, 0], MOST_FLAGGED)) for s in sincere))
     ironic = logits[dev.irony == 1]
 
     def guarded(praise_weight: float) -> Thresholds:
@@ -46,11 +48,6 @@ def fit_thresholds(logits: Logits, dev: Examples, sincere: Sequence[Logits]) -> 
     return best.model_copy(update=_weights(best, ironic, np.concatenate(sincere)))
 
 
-def flag_threshold(irony_logits: Logits, rate: float) -> float:
-    """The probability that at most `rate` of posts like these reach."""
-    return _just_above(_tail(irony_logits, irony_logits, rate))
-
-
 def invert_threshold(logits: Logits, cautious: float, praise_weight: float) -> float:
     """The margin that at most `MOST_INVERTED` of posts like these reach, of those that pass `cautious`."""
     margins = inversion_margin(logits, praise_weight)
@@ -67,7 +64,8 @@ def _tail(values: Logits, population: Logits, rate: float) -> float:
     return bound
 
 
-def _just_above(logit: float) -> float:
+def just_above(logit: float) -> float:
+    """The lowest published probability that a post with this logit does not reach."""
     return min(1.0, round(float(probability(np.array([logit]))[0]) + 10**-DECIMALS, DECIMALS))
 
 
@@ -84,12 +82,14 @@ def _balanced(logits: Logits, dev: Examples) -> float:
         for index, candidate in enumerate(candidates):
             flagged = probability((logits[rows] - candidate) / bandwidth)
             scores[index] += _f1(flagged, truth) + _f1(1 - flagged, 1 - truth)
-    return _just_above(float(candidates[scores.argmax()]))
+    return just_above(float(candidates[scores.argmax()]))
 
 
 def _sarcasm(logits: Logits, dev: Examples, balanced: float) -> float:
     """The best macro-F1 over no irony, irony and sarcasm."""
-    known = np.isin(dev.corpora, [c for c, label in zip(dev.corpora, dev.sarcasm, strict=True) if label == 1][:10_000])
+    known = np.zeros(len(dev), dtype=bool)
+    for rows in corpus_rows(dev.corpora).values():
+        known[rows] = (dev.sarcasm[rows] == 1).any()
     if not known.any() or np.isnan(logits[:, 1]).any():
         return 0.5
     flagged = probability(logits[known, 0]) >= balanced

@@ -45,6 +45,6 @@ class TokenTable:
         for parts in zip(*shares, strict=True):
             rows = random.permutation(np.concatenate(parts))
             # Sorting by length only within a pool keeps each batch a mix of corpora.
-            for start in range(0, len(rows), size * 8):
-                batches = self.batches(rows[start : start + size * 8], size)
+            for start in range(0, len(rows), size * 24):
+                batches = self.batches(rows[start : start + size * 24], size)
                 yield from (batches[index] for index in random.permutation(len(batches)))

@@ -96,7 +96,8 @@ def _words(
     starts = np.flatnonzero(opens)
 
     tail = slice(starts[0], None)
-    places = np.arange(starts[0], len(body)) - np.repeat(starts, np.diff(starts, append=len(body)))
+    lengths = np.concatenate([starts[1:], [len(body)]]) - starts
+    places = np.arange(starts[0], len(body)) - starts.repeat(lengths)
     values = _PLACE_VALUES.take(places & 31) * (body[tail] * (kind[tail] != _SPACE))
     words = np.empty((3, len(starts)), dtype=np.uint32)
     np.add.reduceat(values, starts - starts[0], out=words[0])

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from deadpan.feeds.markup import unescape
 from deadpan.feeds.reading import EMPTY_PAGE, Event, Reading
 from deadpan.feeds.shapes.plain import Id, id_text
+from deadpan.records.entities import unescape
 from deadpan.records.post import Post
 
 NOTICES = frozenset(

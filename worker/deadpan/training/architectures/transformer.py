@@ -26,13 +26,18 @@ DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LONGEST_INPUT = 96
 CONTEXT_CHARACTERS = 160
 
+# Quantisation looks at one post to learn which channels carry outsized values.
+_TYPICAL_POST = (
+    "Oh great, the 7:40 is cancelled again... ¡Qué suerte la mía! Grazie mille, davvero un ottimo servizio 🙃"
+)
+
 
 class Network(torch.nn.Module):
     def __init__(self, encoder: str) -> None:
         super().__init__()
         self.encoder = AutoModel.from_pretrained(encoder, use_safetensors=True, dtype=torch.float32)
         self.heads = torch.nn.Linear(self.encoder.config.hidden_size, len(HEADS))
-        torch.nn.init.zeros_(self.heads.weight)
+        torch.nn.init.normal_(self.heads.weight, std=0.02)
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor | None = None) -> torch.Tensor:
         states = self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
@@ -74,18 +79,20 @@ class TrainedTransformer:
         return logits.cpu().numpy()
 
     def export(self, folder: Path) -> Exported:
-        example = torch.tensor([self.tokenizer.encode("a trial post").ids])
+        example = torch.tensor([self.tokenizer.encode(_TYPICAL_POST).ids])
         export_module(self.network, {"input_ids": example}, folder / "model.onnx", int8=True)
         self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
         options = {"tokenizer": "tokenizer.json", "context_characters": CONTEXT_CHARACTERS}
         return Exported("tokens", options, self.uses_context, tolerance=0.05)
 
 
-def load_pretrained(encoder: str) -> TrainedTransformer:
+def load_pretrained(encoder: str, checkpoint: Path | None = None) -> TrainedTransformer:
     try:
         network, pretrained = Network(encoder), AutoTokenizer.from_pretrained(encoder)
     except (OSError, ValueError) as error:
         raise DeadpanError(f"cannot load the encoder {encoder}: {str(error).splitlines()[0]}") from None
+    if checkpoint is not None:
+        network.load_state_dict(torch.load(checkpoint, map_location="cpu", weights_only=True))
     tokenizer = pretrained.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.enable_truncation(LONGEST_INPUT)
@@ -94,10 +101,10 @@ def load_pretrained(encoder: str) -> TrainedTransformer:
 
 def fit(train: Examples, dev: Examples, settings: FitSettings) -> TrainedTransformer:
     torch.manual_seed(settings.seed)
-    trained = load_pretrained(settings.encoder or DEFAULT_ENCODER)
+    finished = settings.checkpoint if settings.checkpoint and settings.checkpoint.exists() else None
+    trained = load_pretrained(settings.encoder or DEFAULT_ENCODER, finished)
     trained.uses_context = any(train.contexts)
-    if settings.checkpoint and settings.checkpoint.exists():
-        trained.network.load_state_dict(torch.load(settings.checkpoint, map_location="cpu", weights_only=True))
+    if finished:
         return trained
 
     device, random = best_device(), np.random.default_rng(settings.seed)
@@ -107,7 +114,10 @@ def fit(train: Examples, dev: Examples, settings: FitSettings) -> TrainedTransfo
     size = settings.batch_size or 32
     batches = [batch for _ in range(settings.epochs or 3) for batch in table.epoch(train.corpora, size, random)]
     network = trained.network.to(device).train()
-    optimiser = torch.optim.AdamW(network.parameters(), settings.learning_rate or 5e-5, betas=(0.9, 0.98), fused=True)
+    rate = settings.learning_rate or 5e-5
+    # At the encoder's pace the heads would stay so small that sure and very sure posts scored alike.
+    groups = [{"params": network.encoder.parameters()}, {"params": network.heads.parameters(), "lr": 10 * rate}]
+    optimiser = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 15, len(batches))
     for batch in tqdm(batches, desc="fine-tuning", mininterval=5):
         rows, ids, mask = table.take(batch)
