@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from transformers import BertConfig, BertModel, BertTokenizer
 
 from deadpan.classify.encodings.characters import ALPHABET, PROPERTIES, flag_vectors
 from deadpan.classify.encodings.scomodi import Features, Text
@@ -104,10 +105,23 @@ def test_word_vectors_with_or_without_a_header(content, file):
     assert {word: vector.tolist() for word, vector in vectors_of(file(content)).items()} == {"tren": [1, 2]}
 
 
+def test_an_encoder_stands_in_for_word_vectors(tmp_path):
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "tren", "##es"]
+    sizes = {"hidden_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 4}
+    encoder = BertModel(BertConfig(vocab_size=len(pieces), **sizes))
+    encoder.save_pretrained(tmp_path)
+    BertTokenizer(vocab={piece: place for place, piece in enumerate(pieces)}).save_pretrained(tmp_path)
+    table = encoder.get_input_embeddings().weight.detach().numpy()
+    vectors = word_vectors(["tren", "trenes"], FitSettings(encoder=str(tmp_path)))
+    assert vectors["tren"] == pytest.approx(table[5])
+    assert vectors["trenes"] == pytest.approx(table[5:].mean(axis=0))
+
+
 @pytest.mark.parametrize(
     ("read", "content", "cause"),
     [
         (lambda path: read_emotions([path]), "odiar\t0.9\tEnojo\ntemer\tMiedo\n", "row 2: expected a word"),
+        (lambda path: read_emotions([path]), "odiar\tn/a\tEnojo\nrabia\t1\tEnojo\n", "row 1: expected a word"),
         (lambda path: read_emotions([path]), "", "no words"),
         (lambda path: read_abusive([path]), "idiota,1\n", "row 1: expected one word a line"),
         (lambda path: read_abusive([path]), "estúpido\n".encode("cp1252"), "save the file as UTF-8$"),

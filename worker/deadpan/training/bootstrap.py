@@ -62,6 +62,7 @@ def bootstrap(train: Examples, dev: Examples, settings: FitSettings) -> Trained:
             break
     lines = [f"| {number} | {count:,} | {precision:.3f} |" for number, (count, precision) in enumerate(rounds)]
     notes = (
+        "## Rounds",
         f"Self-bootstrapped: this is round {best_round}, and round 0 is the plain model. "
         f"Precision is the mean on dev over recalls up to {TOP_SHARE}.",
         "\n".join(["| Round | Positives | Precision |", "|---|---|---|", *lines]),

@@ -17,10 +17,10 @@ from deadpan.training.export import export_module
 from deadpan.training.settings import FitSettings
 
 NOISE = 0.05
-CONVOLUTIONS = ((64, 5), (48, 2))
-"""Each layer's depth and kernel width."""
+DEPTH = 96
+KERNELS = (5, 2)
 UNITS = 32
-DROPOUT = 0.15
+DROPOUT = 0.25
 RATE = 4e-3
 BATCH = 64
 
@@ -28,18 +28,13 @@ BATCH = 64
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        layers: list[nn.Module] = []
-        depth = FLAGS
-        for next_depth, width in CONVOLUTIONS:
-            layers += [nn.Conv1d(depth, next_depth, width), nn.ReLU(), nn.Dropout(DROPOUT)]
-            depth = next_depth
-        self.convolutions = nn.Sequential(*layers)
-        self.gru = nn.GRU(depth, UNITS, batch_first=True, bidirectional=True)
-        # The update gates start nearly shut. Otherwise the last states forget all but a few characters,
-        # which for the backward one are padding, and learning hardly starts.
-        for name, bias in self.gru.named_parameters():
-            if name.startswith("bias_hh"):
-                bias.data[UNITS : 2 * UNITS] = torch.linspace(2, 5, UNITS)
+        first, second = nn.Conv1d(FLAGS, DEPTH, KERNELS[0]), nn.Conv1d(DEPTH, DEPTH, KERNELS[1])
+        # The second layer starts close to passing its input through, so as not to blur the character n-grams
+        # that the first one finds.
+        second.weight.data = 0.2 * second.weight.data + nn.init.dirac_(torch.empty_like(second.weight))
+        nn.init.zeros_(second.get_parameter("bias"))
+        self.convolutions = nn.Sequential(first, nn.ReLU(), nn.Dropout(DROPOUT), second, nn.ReLU(), nn.Dropout(DROPOUT))
+        self.gru = nn.GRU(DEPTH, UNITS, batch_first=True, bidirectional=True)
         self.dropout = nn.Dropout(DROPOUT)
         self.dense = nn.Linear(2 * UNITS, 1)
 
@@ -47,8 +42,8 @@ class Network(nn.Module):
         flags = characters.float()
         if self.training:
             flags = flags + NOISE * torch.randn_like(flags)
-        _, last = self.gru(self.convolutions(flags.transpose(1, 2)).transpose(1, 2))
-        logits: Tensor = self.dense(self.dropout(torch.cat([last[0], last[1]], dim=1)))
+        states, _ = self.gru(self.convolutions(flags.transpose(1, 2)).transpose(1, 2))
+        logits: Tensor = self.dense(self.dropout(states.mean(dim=1)))
         return logits
 
 
@@ -82,7 +77,7 @@ class Aspie96:
 
 
 def fit(train: Examples, dev: Examples, settings: FitSettings) -> Aspie96:
-    schedule = Schedule(epochs=40, patience=4, batch=min(BATCH, 8 + len(train) // 40), learning_rate=RATE)
+    schedule = Schedule(epochs=40, patience=3, batch=min(BATCH, 8 + len(train) // 40), learning_rate=RATE)
     networks = {}
     for head in ("irony", "sarcasm"):
         rows, labels = _labelled(train, head)

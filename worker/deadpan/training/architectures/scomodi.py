@@ -189,7 +189,7 @@ def _notes(ablation: Ablation, groups: Mapping[str, Parts], everything: Parts, k
     trials = {"all groups": everything}
     trials |= {f"without {name}": rest for name, parts in groups.items() if (rest := without(everything, parts))}
     trials["chosen"] = kept
-    yield f"Ablation, by {FOLDS}-fold cross-validation on {rows:,} training rows:"
+    yield f"## Ablation\n\nBy {FOLDS}-fold cross-validation on {rows:,} training rows:"
     lines = [f"| {name} | {ablation.macro_f1(parts):.3f} |" for name, parts in trials.items()]
     yield "\n".join(["| Features | Macro-F1 |", "|---|---|", *lines])
     yield f"Chosen: {', '.join(kept)}."

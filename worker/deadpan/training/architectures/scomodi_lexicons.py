@@ -47,7 +47,12 @@ def read_abusive(paths: Sequence[Path]) -> Table:
 
 
 def _emotion_entries(path: Path) -> Iterator[tuple[str, str]]:
-    for number, cells in _rows(path, _is_emotion_entry):
+    rows = list(_rows(path, lambda cells: sum(bool(cell.strip()) for cell in cells) > 1 and len(cells) > 2))
+    # A header is optional. Unlike a damaged first entry, it holds no number and no emotion of the rows below.
+    below = {fold(cell) for _, cells in rows[1:] for cell in cells[1:3] if cell}
+    if rows and not any(_NUMBER.fullmatch(cell) or fold(cell) in below for cell in rows[0][1][1:3]):
+        del rows[0]
+    for number, cells in rows:
         if not _is_emotion_entry(cells):
             raise DeadpanError(f"{path}, row {number}: expected a word, then its emotion and a number in either order")
         strength, emotion = cells[1:3] if _NUMBER.fullmatch(cells[1]) else cells[2:0:-1]
