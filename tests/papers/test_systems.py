@@ -65,13 +65,13 @@ def test_a_seed_repeats_the_bundle(architecture, train, resources):
 
 @pytest.mark.parametrize("architecture", [*SYSTEMS, "ngrams"])
 def test_any_architecture_bootstraps(architecture, train):
-    bundle = train(architecture, "--bootstrap", "--epochs", 2)
+    bundle = train(architecture, "--bootstrap", "--epochs", 4)
     assert bundle.status == 0, bundle.errors
     assert "Self-bootstrapped" in bundle.card
     sincere, *ironic = Detector(models=bundle.folder).score_many(
         [{"text": text, "lang": "es-AR"} for text in NEW_POSTS]
     )
-    assert max(flag.irony for flag in ironic) > sincere.irony
+    assert max(flag.irony for flag in ironic) > sincere.irony + 0.1
 
 
 def test_scomodi_reports_each_group_and_names_those_that_lack_a_file(train, resources):

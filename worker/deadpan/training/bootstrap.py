@@ -92,7 +92,7 @@ def _keeping(part: Examples, kept: NDArray[np.bool_]) -> Examples:
     """The other positives lose only their irony label, so that the other heads still learn from them."""
     labels = part.labels.copy()
     labels[(part.irony > 0.5) & ~kept, 0] = np.nan
-    return replace(part, labels=labels).select(~np.isnan(labels).all(axis=1))
+    return replace(part, labels=labels).select(np.flatnonzero(np.isfinite(labels).any(axis=1)))
 
 
 def _top_precision(model: Trained, dev: Examples) -> float:

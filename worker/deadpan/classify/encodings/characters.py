@@ -37,7 +37,7 @@ def _vectors(character: str) -> bytes:
     if unicodedata.category(character) == "So":
         name = unicodedata.name(character).removeprefix("REGIONAL INDICATOR SYMBOL ").lower().replace(" ", "_")
         return b"".join(_vector(letter, emoji=True, first=place == 0) for place, letter in enumerate(name))
-    base, *accents = unicodedata.normalize("NFD", _QUOTES.get(character, character))
+    base, *accents = list(unicodedata.normalize("NFD", _QUOTES.get(character, character)))
     if base.lower() not in ALPHABET or (accents and not base.isalpha()):
         return b""
     return _vector(base, accented=bool(accents))

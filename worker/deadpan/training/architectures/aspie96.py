@@ -77,7 +77,7 @@ class Aspie96:
 
 
 def fit(train: Examples, dev: Examples, settings: FitSettings) -> Aspie96:
-    schedule = Schedule(epochs=40, patience=3, batch=min(BATCH, 8 + len(train) // 40), learning_rate=RATE)
+    batch = min(BATCH, 8 + len(train) // 40)
     networks = {}
     for head in ("irony", "sarcasm"):
         rows, labels = _labelled(train, head)
@@ -85,6 +85,9 @@ def fit(train: Examples, dev: Examples, settings: FitSettings) -> Aspie96:
             held_out = _labelled(dev, head)
             # With no dev row for this head, the training loss stands in, and every epoch runs.
             judge = held_out if held_out[0] else (rows, labels)
+            # On lopsided classes, as in bootstrapping, the network would learn little but the base rate.
+            lopsided = not 1 / 3 < labels.mean() < 2 / 3
+            schedule = Schedule(epochs=40, patience=3, batch=batch, learning_rate=RATE, balance=lopsided)
             networks[head] = train_network(Network, (rows, labels), judge, schedule, settings, f"aspie96 {head}")
     return Aspie96(networks)
 

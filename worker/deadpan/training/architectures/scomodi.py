@@ -108,7 +108,7 @@ def fit(train: Examples, dev: Examples, settings: FitSettings) -> Scomodi:
         raise DeadpanError(f"scomodi's ablation needs {FOLDS} training rows of each class; add more rows")
     texts = [Text.of(text) for text in train.texts]
     tables, emotions = _tables(texts, train, settings)
-    groups = {name: (name,) for name in GROUPS if name in tables or name == "stylistic"}
+    groups: dict[str, Parts] = {name: (name,) for name in GROUPS if name in tables or name == "stylistic"}
     if emotions:
         groups["emotions"] = tuple(f"emotions:{name}" for name in emotions)
 

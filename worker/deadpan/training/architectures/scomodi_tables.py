@@ -50,7 +50,7 @@ def vector_table(texts: Sequence[Text], settings: FitSettings) -> Table | None:
 def vocabulary_table(texts: Sequence[Text], train: Examples, vectors: Table) -> Table:
     """The meaning of each topic's ironic vocabulary, for the topics with the most ironic rows."""
     words: dict[str | None, list[str]] = {}
-    ironic = np.flatnonzero(train.irony > 0.5)
+    ironic = np.flatnonzero(train.irony > 0.5).tolist()
     for row in ironic:
         words.setdefault(train.topics[row], []).extend(texts[row].words)
     topics = Counter(train.topics[row] for row in ironic).most_common(MOST_TOPICS)
