@@ -4,6 +4,7 @@ import json
 import re
 import struct
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -17,7 +18,7 @@ WIRE_HEADER = struct.Struct(">xI")
 TOO_DEEP = f"the record is nested more than {MAX_NESTING} levels deep"
 
 _ESCAPED = re.compile(rb'\\[\\"]')
-_AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
+_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes, 1 and -1.
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -59,13 +60,6 @@ def _is_too_deep(value: bytes) -> bool:
     if 2 * len(value) - len(value.replace(b"{", b"")) - len(value.replace(b"[", b"")) <= MAX_NESTING:
         return False
     # Dropping adjacent quotes removes the many strings without brackets, and keeps the rest inside their quotes.
-    skeleton = _ESCAPED.sub(b"", value).translate(_AS_PARENTHESES, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(skeleton.split(b'"')[::2])
-    # Each pass peels off the innermost level, until too few brackets are left to pass the limit.
-    for peeled in range(MAX_NESTING + 1):
-        if peeled + brackets.count(b"(") <= MAX_NESTING:
-            return False
-        if b"()" not in brackets:
-            break
-        brackets = brackets.replace(b"()", b"")
-    return True
+    skeleton = _ESCAPED.sub(b"", value).translate(_AS_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
+    steps = b"".join(skeleton.split(b'"')[::2])
+    return MAX_NESTING + 1 in accumulate(memoryview(steps).cast("b"))
