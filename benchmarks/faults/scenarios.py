@@ -149,6 +149,7 @@ def sigterm(stage):
         stage.trial.resize(WORKERS - 1)
         stage.load()
         stage.trial.resize(WORKERS)
+        stage.trial.settle()
 
 
 @scenario("SIGSTOP past the session timeout")
@@ -171,6 +172,7 @@ def join_and_leave(stage):
         if count < len(stage.trial.workers):  # A newcomer takes a while to start, and until then changes nothing.
             yield time.time()
         stage.trial.resize(count)
+        stage.trial.settle()
 
 
 @scenario("Partitions added", graceful=True, check=lambda audit: len(audit.times) == PARTITIONS + 2)
@@ -288,11 +290,9 @@ def reload(stage):
 def two_workers(stage):
     for _ in range(5):
         stage.load()
-    victim = stage.trial.workers.pop()
-    victim.kill()
-    yield time.time()
+    stage.trial.workers.pop().kill()
     stage.trial.feed.burst(5 * stage.size.burst)
-    stage.trial.settle()
+    return []  # A recovery time would only measure the backlog.
 
 
 def _wait(futures):
