@@ -189,12 +189,33 @@ def benchmarks(bench: Bench) -> Iterator[Figure]:
     yield measure("iSarcasmEval (F1 of ironic)", tweets, 0.45, 0.52, metric=metrics.positive_f1)
 
 
+def parents(bench: Bench) -> Iterator[Figure]:
+    """Replies with and without their parent's text: area under the ROC curve"""
+    for name in ("en-sarc.dev", "en-multipico.dev", "es-multipico.dev", "it-multipico.dev"):
+        replies = bench.split(name)
+        for about, rows in (("with", replies), ("without", [row | {"context": None} for row in replies])):
+            yield Figure(f"{name}, {about}", SCORE, estimate(metrics.roc_auc, *_scored(rows, bench.score(rows))))
+
+
+def variants(bench: Bench) -> Iterator[Figure]:
+    """Spanish and Mexican replies of es-multipico.dev: balanced macro-F1"""
+    rows = [row for row in bench.split("es-multipico.dev") if row["variety"] in ("es", "mx")]
+    known = [row | {"lang": f"es-{row['variety'].upper()}"} for row in rows]
+    for name, routed in (("On the plain `es` route", rows), ("On their true variant's route", known)):
+        yield Figure(name, SCORE, estimate(metrics.macro_f1, _labels(rows), bench.score(routed).ironic))
+
+
 def cost(bench: Bench) -> Iterator[Figure]:
     """CPU time in the model, in µs a post of an ordinary feed"""
+    spent, sizes, target = [], [], bench.target(Target(high=30), Target(high=1300))
     for route in ROUTES:
         texts = [text for row in bench.feed(route) if (text := prepare(row["text"]))]
         logits = partial(_logits_without_parents, bench.classifier, route)
-        yield Figure(f"`{route}`", MICROSECONDS, _time(logits, texts), bench.target(Target(high=30), Target(high=1300)))
+        spent.append(_time(logits, texts))
+        sizes.append(len(texts))
+        yield Figure(f"`{route}` ({len(texts):,})", MICROSECONDS, spent[-1], target)
+    mean = float(np.average([each.value for each in spent], weights=sizes))
+    yield Figure("All of those posts", MICROSECONDS, Estimate(mean, math.nan, math.nan), target)
 
 
 def routing(bench: Bench) -> Iterator[Figure]:
@@ -280,7 +301,8 @@ def _markdown(columns: dict[str, Iterable[Figure]]) -> str:
     return table(["", *headings], ([name, *(c for f in by_name for c in cells(f.get(name)))] for name in names))
 
 
-SECTIONS = (sincere_praise, irony_caught, sentiment, calibration, ordinary_feed, invariance, benchmarks, cost)
+SECTIONS = (sincere_praise, irony_caught, sentiment, calibration, ordinary_feed, invariance)
+SECTIONS += (benchmarks, parents, variants, cost)
 SHARED_SECTIONS = (routing, size)
 
 

@@ -174,10 +174,13 @@ def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
     return path
 
 
+def work_files(work: Path, *patterns: str) -> list[Path]:
+    """The files that `write_rows` left in the work folder, less any that are empty."""
+    return [path for pattern in patterns for path in sorted(work.glob(f"{pattern}.jsonl")) if path.stat().st_size]
+
+
 def read_work(work: Path, *patterns: str) -> Examples:
-    """Files that `write_rows` left in the work folder."""
-    paths = [path for pattern in patterns for path in sorted(work.glob(f"{pattern}.jsonl"))]
-    return read_examples(paths, ColumnSettings(), "optional")
+    return read_examples(work_files(work, *patterns), ColumnSettings(), "optional")
 
 
 def _drawn(rows: Rows, start: float, end: float) -> Rows:

@@ -6,31 +6,43 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.special import softmax
 
 from corpora import LANGUAGES, Corpora
 from deadpan.classify.bundle import new_bundle, seal
-from deadpan.classify.language import OTHER, language_evidence
+from deadpan.classify.language import LIKELY, OTHER, language_evidence
 from deadpan.classify.manifest import GraphSpec, Manifest
 from deadpan.classify.text import prepare
 from deadpan.training.linear import LinearProblem, feature_mass
-from deadpan.training.ngram_graph import GraphBuilder, count_features
+from deadpan.training.ngram_graph import GraphBuilder, NgramTable, count_features
+from deadpan.training.rows import lot
 
 NAMED = (*LANGUAGES, "pt", "ca", "gl", "eu", "fr", "de", "nl", "ar", "hi")
 BITS = 18
-PENALTY = 0.03
+PENALTY = 0.05
+MOST_OTHERS = 0.04
 ROWS_FROM_A_CORPUS = 2_500
 
 
 def samples(corpora: Corpora) -> list[tuple[str, str]]:
     """Texts with their languages. Each also comes cut to a few words, as short posts are the hard ones."""
     draw = random.Random(0)
-    rows = [row for sample in corpora.language_fitting().values() for row in sample]
+    rows = [row for sample in corpora.language_fitting().values() for row in sample if not _for_choosing(row)]
     rows += corpora.read("labelled/other-multipico.train")
     rows += [row for corpus in corpora.fitting("it").values() for row in corpus]
-    for name in ("en-ptacek", "en-ghosh", "en-sarc", "en-isarcasm", "es-MX-irosva", "es-CU-irosva", "es-multipico"):
+    for name in (
+        "en-ptacek",
+        "en-ghosh",
+        "en-ghosh",
+        "en-sarc",
+        "en-isarcasm",
+        "es-MX-irosva",
+        "es-CU-irosva",
+        "es-multipico",
+    ):
         rows += draw.choices(corpora.read(f"labelled/{name}.train"), k=ROWS_FROM_A_CORPUS)
     rows += draw.choices(corpora.read("unlabelled/es-emoji-tweets"), k=2 * ROWS_FROM_A_CORPUS)
-    rows += draw.choices(corpora.read("unlabelled/en-tweets"), k=ROWS_FROM_A_CORPUS)
+    rows += draw.choices(corpora.read("unlabelled/en-tweets"), k=2 * ROWS_FROM_A_CORPUS)
     # Parents double the neighbouring languages and Italian, of which there is least.
     for name in ("other-multipico.train", "it-multipico.train"):
         rows += [row | {"text": row["context"]} for row in corpora.read(f"labelled/{name}")]
@@ -43,15 +55,15 @@ def samples(corpora: Corpora) -> list[tuple[str, str]]:
     for lang, distinct in texts.items():
         for text in distinct:
             labelled.append((text, lang))
-            words, count = text.split(), draw.randint(2, 5)
+            words, count = text.split(), draw.randint(1, 5)
             if len(words) > count + 1:
                 start = draw.randrange(len(words) - count + 1)
                 labelled += [(cut, lang)] if (cut := language_evidence(" ".join(words[start : start + count]))) else []
     return labelled
 
 
-def train_language_detector(labelled: list[tuple[str, str]], out: Path, card: str) -> None:
-    names = (*NAMED, OTHER)
+def train_language_detector(corpora: Corpora, out: Path, card: str) -> None:
+    names, labelled = (*NAMED, OTHER), samples(corpora)
     counts = count_features([text for text, _ in labelled], BITS)
     problem = LinearProblem(counts, feature_mass(counts), len(names))
     classes = np.array([names.index(lang) for _, lang in labelled])
@@ -59,8 +71,24 @@ def train_language_detector(labelled: list[tuple[str, str]], out: Path, card: st
     weights = torch.tensor(np.sqrt(len(classes) / len(names) / np.bincount(classes)), dtype=torch.float32)
     targets, weights = torch.from_numpy(classes).to(problem.device), weights.to(problem.device)
     problem.fit(lambda logits: torch.nn.functional.cross_entropy(logits, targets, weights, reduction="sum"), PENALTY)
+    table = problem.table()
+    table.bias[: len(LANGUAGES)] += _lean(table, corpora)
     with new_bundle(out) as folder:
         graph = GraphBuilder()
-        graph.save(graph.table_logits(problem.table()), folder / "model.onnx")
+        graph.save(graph.table_logits(table), folder / "model.onnx")
         spec = GraphSpec(encoding="ngrams", encoding_options={"bits": BITS}, outputs=names)
         seal(folder, Manifest(profile="fast", architecture="language", graphs={"model.onnx": spec}, routes={}), card)
+
+
+def _lean(table: NgramTable, corpora: Corpora) -> float:
+    """How far to favour our languages: as far as lets through `MOST_OTHERS` of the rest, on held-out tweets."""
+    rows = [row for sample in corpora.language_fitting().values() for row in sample if _for_choosing(row)]
+    logits = table.logits([language_evidence(prepare(r["text"])) for r in rows if r["lang"] not in LANGUAGES])
+    ours = np.arange(logits.shape[1]) < len(LANGUAGES)
+    leans = np.arange(0, 3, 0.1)
+    leaks = np.array([(softmax(logits + lean * ours, axis=1)[:, ours].max(axis=1) >= LIKELY).mean() for lean in leans])
+    return float(leans[leaks <= MOST_OTHERS].max(initial=0))
+
+
+def _for_choosing(row: dict[str, str]) -> bool:
+    return lot(prepare(row["text"]), seed=1) < 0.1

@@ -102,8 +102,8 @@ def find_bundles(folder: Path) -> list[Bundle]:
 def new_bundle(destination: Path) -> Iterator[Path]:
     """A hidden folder to fill and `seal`. It takes the destination's place only if it then loads."""
     destination = destination.resolve()
-    if destination.exists() and not (destination / MANIFEST).exists() and any(destination.iterdir()):
-        raise DeadpanError(f"{destination} holds files that are not a bundle; name a new or empty folder")
+    if destination.exists() and (strangers := {path.name for path in destination.iterdir()} - _own_files(destination)):
+        raise DeadpanError(f"{destination} holds {min(strangers)}, which is not part of a bundle; name another folder")
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{destination.name}-", dir=destination.parent) as scratch:
         draft, replaced = Path(scratch, "draft"), Path(scratch, "replaced")
@@ -132,6 +132,14 @@ def copy_files(bundle: Bundle, folder: Path) -> None:
     """Copy all that serving reads, but the manifest."""
     for name in bundle.manifest.checksums:
         shutil.copyfile(bundle.folder / name, folder / name)
+
+
+def _own_files(folder: Path) -> set[str]:
+    """The files that replacing a bundle may delete."""
+    try:
+        return {MANIFEST, CARD, *Bundle.describe(folder).manifest.checksums}
+    except DeadpanError:
+        return set()
 
 
 def _checksum(path: Path) -> str:

@@ -10,8 +10,9 @@ from deadpan.classify.bundle import SHIPPED, Bundle
 OTHER = "other"
 """The detector's class for every language that it cannot name."""
 
-LIKELY = 0.5
+LIKELY = 0.4
 CONFIDENT = 0.95
+CONFIDENT_CHARACTERS = 12  # A word or two is shared by many languages, however sure the model is.
 DETECTED_CHARACTERS = 160
 
 _HASHTAG = re.compile(r"#\w+")
@@ -28,7 +29,7 @@ def language_evidence(text: str) -> str:
 class LanguageDetector:
     def __init__(self) -> None:
         self._graph = Bundle.describe(SHIPPED / "language").graph("model.onnx")
-        self._names = [None if name == OTHER else name for name in self._graph.spec.outputs]
+        self.names = [None if name == OTHER else name for name in self._graph.spec.outputs]
 
     def detect(self, texts: Sequence[str]) -> list[tuple[str | None, bool]]:
         """For each prepared text: its language if one that has a name here is likely, and whether that is sure."""
@@ -36,6 +37,8 @@ class LanguageDetector:
         logits = self._graph.logits(evidence)
         chances = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
         return [
-            (self._names[best], chance >= CONFIDENT) if text and chance >= LIKELY else (None, False)
+            (self.names[best], chance >= CONFIDENT and len(text) >= CONFIDENT_CHARACTERS)
+            if text and chance >= LIKELY
+            else (None, False)
             for text, best, chance in zip(evidence, logits.argmax(axis=1).tolist(), chances.tolist(), strict=True)
         ]

@@ -44,6 +44,8 @@ class Stage(_Part):
     heads: dict[Head, Calibration]
     between: tuple[float, float] | None = None
     """A later stage sees only the posts whose irony logit so far lies in this range."""
+    length_penalty: float = 0
+    """Raises the range's lower end by this times the log of a post's length, as long posts cost more to look at."""
 
 
 class Thresholds(_Part):

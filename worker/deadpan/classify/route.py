@@ -46,10 +46,11 @@ def run_stages(
     for stage in stages:
         graph = graphs(stage.graph)
         if stage.between is None:
-            rows: slice | NDArray[np.intp] = slice(None)
+            rows: slice | list[int] = slice(None)
             outputs = graph.logits(texts, contexts)
         else:
-            rows = unsure = np.flatnonzero((logits[:, 0] >= stage.between[0]) & (logits[:, 0] <= stage.between[1]))
+            suspect = suspicion(logits[:, 0], texts, stage.length_penalty) >= stage.between[0]
+            rows = unsure = np.flatnonzero(suspect & (logits[:, 0] <= stage.between[1])).tolist()
             outputs = graph.logits([texts[row] for row in unsure], [contexts[row] for row in unsure])
         if not np.isfinite(outputs).all():
             raise ArithmeticError(f"{stage.graph} gave a score that is not a number")
@@ -58,6 +59,12 @@ def run_stages(
             scaled = outputs[:, graph.spec.outputs.index(calibration.output)] * calibration.scale + calibration.bias
             logits[rows, column] = scaled + calibration.carry * logits[rows, column] if calibration.carry else scaled
     return logits
+
+
+def suspicion(irony: NDArray[np.float64], texts: Sequence[str], length_penalty: float) -> NDArray[np.float64]:
+    """How much each post deserves a later stage's time."""
+    penalties: NDArray[np.float64] = length_penalty * np.log([len(text) or 1 for text in texts])
+    return irony - penalties
 
 
 def choose_routes(settings: ModelSettings) -> dict[str, Route]:

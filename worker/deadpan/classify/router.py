@@ -40,7 +40,9 @@ class Router:
             stated = destinations[row]
             if stated is UNKNOWN and lang is None and (marker := find_marker(texts[row])):
                 lang = marker.lang
-            if stated is UNKNOWN or (confident and lang != stated.lang):
+            # The detector cannot be sure against a language that it has no name for, unless it names another.
+            contradicted = confident and lang != stated.lang and (lang or stated.lang in self._detector.names)
+            if stated is UNKNOWN or contradicted:
                 destinations[row] = resolve(lang, *keys[row][1:], "detected") if lang else UNKNOWN
         return destinations
 

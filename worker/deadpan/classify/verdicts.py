@@ -29,7 +29,7 @@ class Verdicts:
 
 def probability(logits: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rounded as published, so that a flag agrees with the number beside it."""
-    return np.rint((0.5 + 0.5 * np.tanh(0.5 * logits)) * 10**DECIMALS) / 10**DECIMALS
+    return (0.5 + 0.5 * np.tanh(0.5 * logits)).round(DECIMALS)
 
 
 def inversion_margin(logits: NDArray[np.float64], praise_weight: float) -> NDArray[np.float64]:

@@ -5,26 +5,32 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deadpan.classify.bundle import name_bundle
 from deadpan.classify.graph import Graph
 from deadpan.classify.manifest import HEADS, Calibration, Stage
-from deadpan.classify.route import run_stages
+from deadpan.classify.route import run_stages, suspicion
 from deadpan.errors import DeadpanError
-from deadpan.training.calibration import fit_calibration
-from deadpan.training.corpus_terms import base_rate, has_both_classes
+from deadpan.evaluation.metrics import roc_auc
+from deadpan.training.calibration import BLEND, fit_calibration
+from deadpan.training.corpus_terms import has_both_classes
 from deadpan.training.dataset import Dataset
+from deadpan.training.examples import Examples
 from deadpan.training.train_settings import TrainSettings
 
 SETTLED_IRONIC = 4.0
 """The logit, about 98%, past which the first stage's word stands."""
+
+_LENGTH_PENALTIES = (0.0, 0.4, 0.8)
+_FIXED_COST_IN_CHARACTERS = 20
 
 
 def add_first_stages(
     slow: Mapping[str, Sequence[Stage]], graphs: dict[str, Graph], data: Dataset, settings: TrainSettings, folder: Path
 ) -> dict[str, list[Stage]]:
     """The fast graphs are copied into `folder` and added to `graphs`, so that the bundle stands alone."""
-    first = {}
+    first: dict[str, Stage] = {}
     for bundle in map(name_bundle, settings.behind):
         if list(bundle.manifest.checksums) != ["model.onnx"]:
             raise DeadpanError(f"--behind needs ngrams bundles, and {bundle.folder} is not one")
@@ -35,7 +41,7 @@ def add_first_stages(
     if missing := sorted(slow.keys() - first.keys()):
         raise DeadpanError(f"no --behind bundle serves {missing[0]}; name one that does")
     return {
-        route: [first[route], _second_stage(first[route], stages[0], graphs, data, route, settings.escalate)]
+        route: [first[route], _second_stage(first[route], stages[0], graphs, data, route, settings.share_of(route))]
         for route, stages in slow.items()
     }
 
@@ -43,19 +49,27 @@ def add_first_stages(
 def _second_stage(
     first: Stage, slow: Stage, graphs: Mapping[str, Graph], data: Dataset, route: str, share: float
 ) -> Stage:
-    dev = data.dev_of(route)
-    ordinary = [text for rows in data.traffic_of(route) for text in rows.texts]
-    scores = run_stages([first], graphs.__getitem__, ordinary, [None] * len(ordinary))[:, 0]
-    lowest = round(float(np.quantile(scores, 1 - share)), 3)
-    so_far = run_stages([first], graphs.__getitem__, dev.texts, dev.contexts)
-    graph = graphs[slow.graph]
-    outputs = graph.logits(dev.texts, dev.contexts)
+    def logits(stages: Sequence[Stage], rows: Examples) -> NDArray[np.float64]:
+        return run_stages(stages, graphs.__getitem__, rows.texts, rows.contexts)
+
+    dev, traffic, graph = data.dev_of(route), data.traffic_of(route), graphs[slow.graph]
+    so_far, outputs = logits([first], dev), graph.logits(dev.texts, dev.contexts)
     heads = {}
-    for head in first.heads.keys() & slow.heads.keys():
-        column = HEADS.index(head)
-        if head == "irony" or has_both_classes(dev.labels[:, column]):
-            output = outputs[:, graph.spec.outputs.index(head)]
-            heads[head] = fit_calibration(head, dev, output, so_far[:, column], base_rate(dev.labels[:, column]))
-        else:
-            heads[head] = Calibration(output=head)
-    return Stage(graph=slow.graph, heads=dict(sorted(heads.items())), between=(lowest, SETTLED_IRONIC))
+    for column, head in enumerate(HEADS):
+        if head in first.heads and head in slow.heads:
+            heads[head] = Calibration(output=head, scale=BLEND[0], carry=BLEND[1])
+            if head == "irony" or has_both_classes(dev.labels[:, column]):
+                output = outputs[:, graph.spec.outputs.index(head)]
+                heads[head] = fit_calibration(head, dev, output, so_far[:, column])
+
+    ordinary = logits([first], traffic)[:, 0]
+    costs = np.array([len(text) + _FIXED_COST_IN_CHARACTERS for text in traffic.texts])
+
+    def gated(penalty: float) -> Stage:
+        suspicions = suspicion(ordinary, traffic.texts, penalty)
+        lowest = float(np.quantile(suspicions, 1 - share, weights=costs, method="inverted_cdf"))
+        return Stage(graph=slow.graph, heads=heads, between=(round(lowest, 3), SETTLED_IRONIC), length_penalty=penalty)
+
+    return max(
+        map(gated, _LENGTH_PENALTIES), key=lambda stage: roc_auc(dev.irony == 1, logits([first, stage], dev)[:, 0])
+    )

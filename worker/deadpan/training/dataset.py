@@ -48,14 +48,17 @@ class Dataset:
 
     def dev_of(self, route: str) -> Examples:
         """The rows tagged with the route itself if there are enough, else those of its language, else all."""
-        tagged = self.dev.select(np.array([str(parse_tag(lang)) == route for lang in self.dev.langs]))
+        tagged = _tagged(self.dev, route)
         if has_both_classes(tagged.irony, fewest=30):
             return tagged
         spoken = _matching(self.dev, [route])
         return spoken if has_both_classes(spoken.irony, fewest=2) else self.dev
 
-    def traffic_of(self, route: str) -> list[Examples]:
-        return _samples_of(self.traffic, route) or _samples_of(self.feeds, route) or [self.dev_of(route)]
+    def traffic_of(self, route: str) -> Examples:
+        """Ordinary posts of the route itself if there are enough, else of its language, else the held-out rows."""
+        first, *rest = _samples_of(self.traffic, route) or _samples_of(self.feeds, route) or [self.dev_of(route)]
+        tagged = _tagged(spoken := sum(rest, first), route)
+        return tagged if len(tagged) >= 200 else spoken
 
     def guards_of(self, route: str) -> list[Examples]:
         """The samples of which the cautious thresholds must leave nearly all alone."""
@@ -71,6 +74,10 @@ class Dataset:
             for corpus, members in corpus_rows(examples.corpora).items()
         ]
         return "## Data\n\n" + table(["File", "Use", "Rows"], rows)
+
+
+def _tagged(examples: Examples, route: str) -> Examples:
+    return examples.select(np.array([str(parse_tag(lang)) == route for lang in examples.langs], dtype=bool))
 
 
 def _matching(examples: Examples, routes: Collection[str]) -> Examples:

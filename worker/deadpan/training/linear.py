@@ -24,7 +24,7 @@ def best_device() -> torch.device:
 def feature_mass(counts: sparse.csr_array) -> NDArray[np.int8]:
     """Squared inverse document frequency, scaled to fit a byte."""
     idf = np.log((counts.shape[0] + 1) / (np.bincount(counts.indices, minlength=counts.shape[1]) + 1)) + 1
-    return np.maximum(np.rint(127 * (idf / idf.max()) ** 2), 1).astype(np.int8)
+    return np.asarray(np.rint(127 * (idf / idf.max()) ** 2).clip(min=1), dtype=np.int8)
 
 
 class LinearProblem:

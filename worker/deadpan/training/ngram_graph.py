@@ -86,9 +86,9 @@ class GraphBuilder:
         return self.op("Slice", value, self.constant([start]), self.constant([end]), self.constant([axis]))
 
     def sum_by_post(self, integers: str, ends: str) -> str:
-        """Whole numbers add exactly, so a post's sum is the same in any batch."""
-        running = self.op("Gather", self.op("CumSum", integers, self.constant(0)), ends)
-        before = self.op("Pad", running, self.constant([1, 0, -1, 0]))
+        """Sums along the last axis but one. Whole numbers add exactly, so a post's sum is the same in any batch."""
+        running = self.op("Gather", self.op("CumSum", integers, self.constant(-2)), ends, axis=-2)
+        before = self.op("Pad", running, self.constant([1, -1]), "", self.constant([-2]))
         return self.op("Sub", running, before)
 
     def table_logits(self, table: NgramTable) -> str:
@@ -96,7 +96,7 @@ class GraphBuilder:
         sums = []
         for part, ends in PARTS.items():
             hits = self.op("Cast", self.op("Gather", "table", part), to=TensorProto.INT32)
-            sums.append(self.sum_by_post(self.op("ReduceSum", hits, self.constant([0]), keepdims=0), ends))
+            sums.append(self.op("ReduceSum", self.sum_by_post(hits, ends), self.constant([0]), keepdims=0))
         total = self.op("Cast", self.op("Add", *sums), to=TensorProto.FLOAT)
         heads = len(table.bias)
         length = self.op("Sqrt", self.slice(total, heads, heads + 1, axis=1))

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from deadpan.classify.bundle import CARD, MANIFEST, SHIPPED, Bundle, copy_files, new_bundle, seal
 from deadpan.classify.classifier import Classifier
 from deadpan.classify.manifest import Thresholds
-from deadpan.classify.verdicts import DECIMALS, INVERT, judge
+from deadpan.classify.verdicts import INVERT, judge
 from deadpan.errors import DeadpanError
 from deadpan.evaluation.metrics import precision, recall
 from deadpan.feeds.tables import Row
 from deadpan.training.card import table
-from deadpan.training.thresholds import MOST_FLAGGED, NEVER, invert_threshold
+from deadpan.training.thresholds import MOST_FLAGGED, NEVER, invert_threshold, just_above
 
 FEWEST_ROWS = 50
 
@@ -71,7 +71,7 @@ def _fit(sample: _Sample, current: Thresholds, aim: Aim) -> Thresholds:
         cautious = _for_precision(sample, aim.precision)
     else:
         allowed = int(len(sample.irony) * (aim.flag_rate or MOST_FLAGGED))
-        cautious = min(1.0, round(float(np.sort(sample.irony)[-1 - allowed]) + 10**-DECIMALS, DECIMALS))
+        cautious = just_above(float(np.sort(sample.irony)[-1 - allowed]))
     # Unlabelled rows count as sincere. A sample may hold little praise, so it can tighten `invert` but not loosen it.
     sincere = sample.logits[sample.labels != 1]
     invert = invert_threshold(sincere, cautious, current.praise_weight) if len(sincere) else current.invert

@@ -23,13 +23,14 @@ NEVER = 1000.0
 IRONIC_SHARE_OF_POSITIVE_POSTS = 0.17
 IRONIC_POLARITY = -0.8
 
-_PRAISE_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
+_STEP = 0.1**DECIMALS
+_PRAISE_WEIGHTS = (0.0, 0.5, 1.0, 1.5, 2.0)
 
 
 def fit_thresholds(logits: Logits, dev: Examples, sincere: Sequence[Logits]) -> Thresholds:
     """Each of the `sincere` samples, on its own, keeps under `MOST_INVERTED` and `MOST_FLAGGED`."""
     balanced = _balanced(logits[:, 0], dev)
-    cautious = max(balanced, *(just_above(_tail(s[:, 0], s[:, 0], MOST_FLAGGED)) for s in sincere))
+    cautious = max(balanced, *(_above_logit(_tail(s[:, 0], s[:, 0], MOST_FLAGGED)) for s in sincere))
     ironic = logits[dev.irony == 1]
 
     def guarded(praise_weight: float) -> Thresholds:
@@ -52,7 +53,7 @@ def invert_threshold(logits: Logits, cautious: float, praise_weight: float) -> f
     """The margin that at most `MOST_INVERTED` of posts like these reach, of those that pass `cautious`."""
     margins = inversion_margin(logits, praise_weight)
     flagged = np.where(probability(logits[:, 0]) >= cautious, margins, margins.min())
-    return round(_tail(flagged, margins, MOST_INVERTED) + 10**-DECIMALS, DECIMALS)
+    return round(_tail(flagged, margins, MOST_INVERTED) + _STEP, DECIMALS)
 
 
 def _tail(values: Logits, population: Logits, rate: float) -> float:
@@ -64,9 +65,13 @@ def _tail(values: Logits, population: Logits, rate: float) -> float:
     return bound
 
 
-def just_above(logit: float) -> float:
-    """The lowest published probability that a post with this logit does not reach."""
-    return min(1.0, round(float(probability(np.array([logit]))[0]) + 10**-DECIMALS, DECIMALS))
+def just_above(chance: float) -> float:
+    """The lowest threshold that a post with this published probability does not reach."""
+    return min(1.0, round(chance + _STEP, DECIMALS))
+
+
+def _above_logit(logit: float) -> float:
+    return just_above(float(probability(np.array(logit))))
 
 
 def _balanced(logits: Logits, dev: Examples) -> float:
@@ -74,7 +79,7 @@ def _balanced(logits: Logits, dev: Examples) -> float:
     groups = list(corpus_rows(dev.corpora).values())
     if not all(has_both_classes(dev.irony[rows]) for rows in groups):
         groups = [np.arange(len(dev))]
-    candidates = np.linspace(*np.quantile(logits, [0.01, 0.99]), 197)
+    candidates = np.linspace(np.quantile(logits, 0.01), np.quantile(logits, 0.99), 197)
     scores = np.zeros(len(candidates))
     for rows in groups:
         bandwidth = max(float(logits[rows].std()), 1e-6) * len(rows) ** -0.2 / 2
@@ -82,7 +87,7 @@ def _balanced(logits: Logits, dev: Examples) -> float:
         for index, candidate in enumerate(candidates):
             flagged = probability((logits[rows] - candidate) / bandwidth)
             scores[index] += _f1(flagged, truth) + _f1(1 - flagged, 1 - truth)
-    return just_above(float(candidates[scores.argmax()]))
+    return _above_logit(float(candidates[scores.argmax()]))
 
 
 def _sarcasm(logits: Logits, dev: Examples, balanced: float) -> float:

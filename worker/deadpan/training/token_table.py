@@ -15,7 +15,7 @@ SMALL_CORPUS_PASSES = 3
 class TokenTable:
     """Many texts' token ids, padded once and kept on the device."""
 
-    def __init__(self, ids: Sequence[Sequence[int]], padding: int, device: torch.device) -> None:
+    def __init__(self, ids: Sequence[Sequence[int] | NDArray[np.uint16]], padding: int, device: torch.device) -> None:
         self.lengths = np.array([len(row) for row in ids])
         table = np.full((len(ids), self.lengths.max(initial=1)), padding, dtype=np.int32)
         for row, values in zip(table, ids, strict=True):

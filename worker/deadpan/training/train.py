@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deadpan.classify.bundle import name_bundle, new_bundle, seal
 from deadpan.classify.graph import Graph
@@ -25,6 +26,21 @@ from deadpan.training.train_settings import TrainSettings
 
 GRAPH = "model.onnx"
 _CHECKED_ROWS = 500
+
+
+class _RememberingGraph(Graph):
+    """Calibration asks about the same rows several times, and a transformer is slow to answer."""
+
+    def __init__(self, path: Path, spec: GraphSpec) -> None:
+        super().__init__(path, spec)
+        self._known: dict[tuple[str, str | None], NDArray[np.float32]] = {}
+
+    def logits(self, texts: Sequence[str], contexts: Sequence[str | None] | None = None) -> NDArray[np.float32]:
+        posts = list(zip(texts, contexts or [None] * len(texts), strict=True))
+        new = list(dict.fromkeys(post for post in posts if post not in self._known))
+        answers = super().logits([text for text, _ in new], [context for _, context in new])
+        self._known.update(zip(new, answers, strict=True))
+        return np.array([self._known[post] for post in posts], dtype=np.float32).reshape(-1, len(self.spec.outputs))
 
 
 def train(settings: TrainSettings) -> str:
@@ -63,7 +79,10 @@ def _checked_graph(folder: Path, trained: Trained, exported: Exported, dev: Exam
         outputs=tuple(trained.heads),
         uses_context=exported.uses_context,
     )
-    graph, rows = Graph(folder / GRAPH, spec), dev.select(np.arange(0, len(dev), -(-len(dev) // _CHECKED_ROWS)))
+    graph, rows = (
+        _RememberingGraph(folder / GRAPH, spec),
+        dev.select(np.arange(0, len(dev), -(-len(dev) // _CHECKED_ROWS))),
+    )
     served, fitted = (probability(m.logits(rows.texts, rows.contexts).astype(np.float64)) for m in (graph, trained))
     gap = float(np.abs(served - fitted).mean())
     if not gap <= exported.tolerance:

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, FilePath, model_validator
+from pydantic import AfterValidator, Field, FilePath, StringConstraints, model_validator
 
 from deadpan.classify.tags import route_name
 from deadpan.feeds.columns import ColumnSettings, TextColumnSettings
 from deadpan.settings import POSITIONAL
 from deadpan.training.settings import FitSettings
+
+ESCALATED = 0.15
 
 
 class TrainSettings(FitSettings, ColumnSettings):
@@ -26,7 +28,9 @@ class TrainSettings(FitSettings, ColumnSettings):
     )
     distil: tuple[Path, ...] = Field((), description="JSON Lines of posts with a teacher's probabilities, to fit too.")
     behind: tuple[Path, ...] = Field((), description="Fast bundles that settle the clear cases before this model.")
-    escalate: float = Field(0.15, gt=0, le=1, description="With --behind: the share of posts that this model sees.")
+    escalate: tuple[Annotated[str, StringConstraints(pattern=r"^([\w-]+=)?(0?\.\d+|1(\.0*)?)$")], ...] = Field(
+        (), description=f"With --behind: the share of text that this model sees ({ESCALATED}), or ROUTE=SHARE."
+    )
     traffic: tuple[Path, ...] = Field((), description="The posts of which --escalate is a share. Default: --feed.")
     about: FilePath | None = Field(None, description="Markdown for the card, such as the data's credits and terms.")
 
@@ -37,8 +41,15 @@ class TrainSettings(FitSettings, ColumnSettings):
                 raise ValueError(f"--{option.replace('_', '-')} works only with --architecture {architecture}")
         if self.bootstrap and (self.checkpoint or self.distil):
             raise ValueError("--bootstrap cannot be used with --checkpoint or --distil")
+        for name, _, _ in (share.rpartition("=") for share in self.escalate):
+            if name and route_name(name) not in self.route:
+                raise ValueError(f"--escalate names {name}, which is not a --route")
         return self
+
+    def share_of(self, route: str) -> float:
+        shares = {name and route_name(name): share for name, _, share in (s.rpartition("=") for s in self.escalate)}
+        return float(shares.get(route) or shares.get("") or ESCALATED)
 
     def unlabelled(self) -> TextColumnSettings:
         """A sample shares its text column with the labelled files, and need have no other."""
-        return TextColumnSettings(text_column=self.text_column, file_encoding=self.file_encoding)
+        return TextColumnSettings.model_validate(self.model_dump(include={"text_column", "file_encoding"}))

@@ -108,7 +108,7 @@ def fit_word_network(train: Examples, encoder: str, bits: int, settings: FitSett
     torch.manual_seed(settings.seed)
     device, random = best_device(), np.random.default_rng(settings.seed)
     slots, words = _vocabulary(train.texts, bits)
-    pretrained = _pretrained_vectors(words, encoder)
+    pretrained = pretrained_vectors(words, encoder)
     model = WordNetwork(slots, _Network(torch.cat([pretrained.new_zeros(2, pretrained.shape[1]), pretrained])))
     network, table, objective = model.network.to(device).train(), model.table(train.texts), Objective.of(train, device)
     size = settings.batch_size or 64
@@ -145,7 +145,7 @@ def _vocabulary(texts: Sequence[str], bits: int) -> tuple[NDArray[np.uint16], li
 
 
 @torch.no_grad()
-def _pretrained_vectors(words: Sequence[str], encoder: str) -> torch.Tensor:
+def pretrained_vectors(words: Sequence[str], encoder: str) -> torch.Tensor:
     """What the encoder makes of each word alone, at its input and at its output."""
     pretrained = load_pretrained(encoder)
     table, model = pretrained.tokens(words, [None] * len(words)), pretrained.network.encoder.to(best_device()).eval()

@@ -15,6 +15,7 @@ from deadpan.classify.bundle import Bundle, name_bundle
 from deadpan.classify.manifest import HEADS
 from deadpan.errors import DeadpanError
 from deadpan.training.architectures import Exported
+from deadpan.training.corpus_terms import MODEL_LABELLED
 from deadpan.training.examples import Examples
 from deadpan.training.linear import LinearProblem, feature_mass
 from deadpan.training.ngram_graph import GraphBuilder, NgramTable, count_features
@@ -25,8 +26,13 @@ if TYPE_CHECKING:
     from deadpan.training.word_network import WordNetwork
 
 BITS = 19
-PENALTIES = (10, 3, 1, 0.3, 0.1)
-WORD_NETWORK_SHARE = 0.5
+PENALTIES = (3, 1, 0.3, 0.1)
+WORD_NETWORK_SHARE = 0.45
+
+# A linear model cannot follow a teacher far, so people's labels keep their say: it takes a sample of the teacher's
+# rows, which together count for at most this many times the others.
+TAUGHT_ROWS = 150_000
+TAUGHT_WEIGHT = 3.0
 
 
 @dataclass(frozen=True)
@@ -94,13 +100,17 @@ def _fit_table(
             return torch.zeros(len(examples), len(HEADS))
         return torch.from_numpy(start.graph("model.onnx").logits(examples.texts))
 
+    taught = np.array(train.corpora) == MODEL_LABELLED
+    kept = ~taught | (np.random.default_rng(0).random(len(train)) * taught.sum() < TAUGHT_ROWS)
+    train, taught = train.select(kept), taught[kept]
     counts = count_features(train.texts, BITS if mass is None else len(mass).bit_length() - 1)
     problem = LinearProblem(counts, feature_mass(counts) if mass is None else mass, len(HEADS))
     objective, held_out = Objective.of(train, problem.device), Objective.of(dev, torch.device("cpu"))
+    objective.weights[torch.from_numpy(taught)] *= min(1, TAUGHT_WEIGHT * (~taught).sum() / max(taught.sum(), 1))
     before, dev_before = starting_logits(train).to(problem.device), starting_logits(dev)
     best_table, best_loss = problem.table(), np.inf
     for penalty in tqdm(PENALTIES, desc="n-grams"):
-        table = problem.fit(lambda logits: objective(logits + before), penalty).table()
+        table = problem.fit(lambda logits: objective(logits + before), penalty, steps=25).table()
         loss = float(held_out(torch.from_numpy(table.logits(dev.texts)) + dev_before))
         if loss > best_loss:
             break
