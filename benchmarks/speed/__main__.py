@@ -4,6 +4,7 @@ import argparse
 import itertools
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from benchmarks import corpus, table
@@ -32,6 +33,8 @@ def main():
     print(table.machine())
     characters = sum(len(post["text"]) for post in posts) / count
     print(f"{count:,} distinct posts, of {characters:.0f} characters on average")
+    tags = Counter(post["lang"] for post in posts if "lang" in post)
+    print("Languages:", ", ".join(f"{tag} {number / tags.total():.0%}" for tag, number in tags.most_common()))
 
     with tempfile.TemporaryDirectory(prefix="deadpan-speed-") as folder, KafkaBroker(Path(folder, "kafka")) as broker:
         bench = Bench(KafkaClient(broker.address), Path(folder), cores, posts, arguments.scale)

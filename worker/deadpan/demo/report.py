@@ -16,12 +16,14 @@ _ROW = "{:<6} {:>5}  {:<8} {:>6} {:>6}  {:<7}  {}"
 _LEGEND = """
 before  VADER's polarity, from -1 to 1. VADER was lent a dozen Spanish and Italian words of praise.
 after   polarity * weight if polarity > 0 else polarity: all that a consumer has to do.
-meant   What the post's writer meant. By default deadpan would rather miss irony than touch sincere praise."""
+meant   What the writer meant. These samples are blatant. On a real feed deadpan misses much irony, because by
+        default it would rather do that than touch sincere praise."""
 
 
 def report(posts: Sequence[Mapping[str, str]], flags: Sequence[Mapping[str, Any]]) -> str:
     vader = SentimentIntensityAnalyzer()
     vader.lexicon.update(dict.fromkeys(_PRAISE, 2.5))
+    del vader.lexicon["sin"]  # In Spanish it only means "without".
     lines = [_ROW.format("route", "irony", "action", "before", "after", "meant", "post")]
     for post, flag in zip(posts, flags, strict=True):
         before = vader.polarity_scores(post["text"])["compound"]
