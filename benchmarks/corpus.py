@@ -11,6 +11,7 @@ from deadpan.demo import sample_posts
 from deadpan.records.post import MAX_TEXT_CHARACTERS
 
 LANGUAGES = ("en", "es", "it")
+FEW = 10_000
 
 
 def add_corpora_option(parser):
@@ -26,7 +27,7 @@ def posts(corpora, *, ordinary=False, seed=0):
     """Every text of the corpora once, shuffled, and then random pairs of them.
 
     `ordinary` leaves out the irony corpora, which are far more ironic than a feed and so keep a cascade's second stage
-    busy. A language that has no other text keeps its rows that are labelled sincere.
+    busy. A language that has little other text keeps its rows that are labelled sincere.
     """
     chance = random.Random(seed)
     if corpora is None:
@@ -55,9 +56,8 @@ def _read(corpora, ordinary):
                 if text and text not in seen:
                     seen.add(text)
                     (labelled if "irony" in row else unlabelled)[lang[:2]].append((text, lang))
-    if ordinary:
-        return {lang: unlabelled[lang] or labelled[lang] for lang in LANGUAGES}
-    return {lang: unlabelled[lang] + labelled[lang] for lang in LANGUAGES}
+    topped_up = [lang for lang in LANGUAGES if not ordinary or len(unlabelled[lang]) < FEW]
+    return {lang: unlabelled[lang] + (labelled[lang] if lang in topped_up else []) for lang in LANGUAGES}
 
 
 def _pairs(real, by_language):
