@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from recipes.corpora import LANGUAGES, Corpora, Rows
+from recipes.corpora import LANGUAGES, POLARITY, Corpora, Rows
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from deadpan import adjust_polarity
@@ -35,7 +35,6 @@ PROFILES: tuple[Profile, ...] = ("fast", "accurate")
 ROUTES = ("en", "it", "es-ES", "es-MX", "es-CU", "es")
 IROSVA = ("es-ES-irosva", "es-MX-irosva", "es-CU-irosva")
 TEST_SPLITS = {"en": ("en-sarc", "en-isarcasm"), "it": ("it-ironita",), "es": IROSVA}
-POLARITY = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
 ADDITIONS = {"a link": "{} https://t.co/a1B2c3D4e5", "a mention": "@maria_92 {}", "a trailing space": "{} "}
 INVARIANCE_POSTS = 150
 BATCH = 256

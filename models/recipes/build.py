@@ -47,6 +47,7 @@ class Build:
             files = {"fit": corpora.fitting(lang), "dev": corpora.choosing(lang)}
             files |= {"sincere": corpora.praise_for_choosing(lang), "traffic": {lang: corpora.feed_for_choosing(lang)}}
             files |= {"unlabelled": {lang: corpora.unlabelled(lang)}, "moods": {lang: corpora.moods(lang)}}
+            files |= {"polarity": {lang: corpora.polarity_for_choosing(lang)}}
             for role, by_name in files.items():
                 for name, rows in by_name.items():
                     write_rows(self.work / role / f"{name}.jsonl", rows)
@@ -137,7 +138,7 @@ class Build:
         )
 
     def _train(self, files: list[Path], lang: str, **options: object) -> None:
-        options |= {"dev": self._files(f"dev/{lang}*"), "sincere": self._files(f"sincere/{lang}*")}
+        options |= {role: self._files(f"{role}/{lang}*") for role in ("dev", "sincere", "polarity")}
         options["about"] = HERE / "credits.md"
         arguments = [
             f"--{name.replace('_', '-')}={value}"

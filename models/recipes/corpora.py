@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
 from deadpan.classify.text import prepare
 from deadpan.feeds.columns import ColumnSettings
 from deadpan.training.examples import Examples
@@ -28,6 +30,7 @@ UNLABELLED = {
     "es": ["es-emoji-tweets", "es-ES-tweets", "es-MX-news-tweets", "es-CU-comments"],
     "it": [],
 }
+POLARITY = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
 CHOOSING_SHARE = 1 / 8
 FEED_SHARE = 0.06
 MOOD_ROWS = {"fond": 5_000, "upset": 5_000, "check-in": 2_000}
@@ -99,27 +102,46 @@ class Corpora:
 
     def praise_for_choosing(self, lang: str) -> dict[str, Rows]:
         """Sincere praise that sets the cautious thresholds."""
-        name, share = {
-            "en": ("en-sentiment.dev", 0.5),
-            "es": ("es-emoevent.train", 1),
-            "it": ("it-sentipolc.train", 0.35),
-        }[lang]
-        samples = {name: _drawn(_praise(self.read(f"labelled/{name}")), 0, share)}
-        if lang == "en":
-            samples["en-besstie.train"] = _drawn(_praise(self.read("labelled/en-besstie.train")), 0, 0.35)
-        return samples
+        shares = {
+            "en": {"en-sentiment.dev": 0.5, "en-besstie.train": 0.35},
+            "es": {"es-emoevent.train": 1, "es-emoevent.dev": 1},
+            "it": {"it-sentipolc.train": 0.35},
+        }
+        return {name: _drawn(_praise(self.read(f"labelled/{name}")), 0, share) for name, share in shares[lang].items()}
+
+    def polarity_for_choosing(self, lang: str) -> Rows:
+        """Half of each split with sentiment labels, for the weights. In English, VADER gives the literal polarity."""
+        vader = SentimentIntensityAnalyzer()
+        names = {"en": ["en-sentiment.dev", "en-besstie.dev"], "es": [], "it": ["it-sentipolc.dev"]}[lang]
+        return [
+            {
+                "text": row["text"],
+                "lang": lang,
+                "literal": POLARITY[row["literal"]] if lang == "it" else vader.polarity_scores(row["text"])["compound"],
+                "intended": POLARITY[row["sentiment"]],
+            }
+            for name in names
+            for row in _drawn(self.read(f"labelled/{name}"), 0, 0.5)
+            if "mixed" not in (row["sentiment"], row.get("literal"))
+        ]
 
     def praise_for_reporting(self, lang: str) -> dict[str, Rows]:
-        """Sincere praise that took no part in fitting or choosing.
+        """Sincere praise that no model was fitted to. Of these, only es-emoevent.dev helps to set a threshold.
 
-        No model is fitted to any row of TweetEval's sentiment task or of EmoEvent. SENTIPOLC is the only Italian
-        source of sentiment, so its other split is fitted, as is BESSTIE's.
+        No row of TweetEval's sentiment task or of EmoEvent is fitted. SENTIPOLC is the only Italian source of
+        sentiment, so its other split is fitted, as are BESSTIE's and the rest of the emoji tweets.
         """
         names = {"en": ["en-sentiment.dev", "en-besstie.dev"], "es": ["es-emoevent.dev"], "it": ["it-sentipolc.dev"]}
-        return {
+        samples = {
             name: _drawn(_praise(self.read(f"labelled/{name}")), 0.5 if name == "en-sentiment.dev" else 0, 1)
             for name in names[lang]
         }
+        if lang == "es":
+            fond = [
+                row for row in self._feed(lang, 0, 1) if _FOND.search(row["text"]) and not _UPSET.search(row["text"])
+            ]
+            samples["tweets with a fond emoji, less the emoji"] = [r | {"text": _FOND.sub("", r["text"])} for r in fond]
+        return samples
 
     def feed_for_choosing(self, lang: str) -> Rows:
         """Ordinary posts that set how many the cascade passes on."""

@@ -54,9 +54,9 @@ class Thresholds(_Part):
     sarcasm: Probability = 0.5
     """On the probability of sarcasm given irony."""
     invert: float
-    """A post past `cautious` is inverted if `irony logit - praise_weight * praise logit` reaches this."""
-    praise_weight: float = 0
-    discount_weight: float = Field(ge=0, lt=1)
+    """A post past `cautious` is inverted if its margin, the irony logit less the praise logit, reaches this."""
+    halve: float
+    """Short of that it is discounted, more the higher its margin. At this margin its weight is a half."""
     invert_weight: float = Field(ge=-1, lt=0)
 
 

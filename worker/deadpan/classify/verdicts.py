@@ -13,6 +13,9 @@ ACTIONS: tuple[Action, ...] = ("keep", "discount", "invert")
 KEEP, DISCOUNT, INVERT = range(3)
 DECIMALS = 4
 
+_DISCOUNT_SLOPE = 1.5
+_LIGHTEST_DISCOUNT = 0.95
+
 
 @dataclass
 class Verdicts:
@@ -32,8 +35,9 @@ def probability(logits: NDArray[np.float64]) -> NDArray[np.float64]:
     return (0.5 + 0.5 * np.tanh(0.5 * logits)).round(DECIMALS)
 
 
-def inversion_margin(logits: NDArray[np.float64], praise_weight: float) -> NDArray[np.float64]:
-    return logits[:, 0] - praise_weight * logits[:, 2] if praise_weight else logits[:, 0]
+def margins(logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How much more like irony than like sincere praise each post is. With no praise head, irony alone counts."""
+    return logits[:, 0] if np.isnan(logits[:1, 2]).all() else logits[:, 0] - logits[:, 2]
 
 
 def judge(
@@ -41,7 +45,9 @@ def judge(
 ) -> Verdicts:
     """The `marked` rows are those that their authors called ironic."""
     irony, sarcasm_if_ironic = probability(logits[:, :2]).T
-    action = np.where(inversion_margin(logits, thresholds.praise_weight) >= thresholds.invert, INVERT, DISCOUNT)
+    margin = margins(logits)
+    discount = np.minimum(probability(_DISCOUNT_SLOPE * (thresholds.halve - margin)), _LIGHTEST_DISCOUNT)
+    action = np.where(margin >= thresholds.invert, INVERT, DISCOUNT)
     action[irony < thresholds.cautious] = KEEP
     if marked:
         irony[marked], action[marked] = 1.0, INVERT
@@ -52,5 +58,5 @@ def judge(
         sarcasm=(irony * sarcasm_if_ironic).round(DECIMALS),
         sarcastic=ironic & (sarcasm_if_ironic >= thresholds.sarcasm),
         action=action,
-        weight=np.array([1.0, thresholds.discount_weight, thresholds.invert_weight])[action],
+        weight=np.where(action == DISCOUNT, discount, np.where(action == KEEP, 1.0, thresholds.invert_weight)),
     )

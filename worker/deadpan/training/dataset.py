@@ -12,7 +12,14 @@ from deadpan.classify.tags import parse_tag
 from deadpan.training.card import literal, table
 from deadpan.training.corpus_terms import corpus_rows, has_both_classes
 from deadpan.training.examples import Examples
-from deadpan.training.rows import read_examples, read_model_labelled, require_both_classes, split, without
+from deadpan.training.rows import (
+    read_examples,
+    read_model_labelled,
+    read_polarities,
+    require_both_classes,
+    split,
+    without,
+)
 from deadpan.training.train_settings import TrainSettings
 
 FEWEST_OF_A_CLASS = 5
@@ -26,6 +33,7 @@ class Dataset:
     """Samples of posts to leave alone. With none, the sincere rows of `dev` serve."""
     feeds: Sequence[Examples]
     traffic: Sequence[Examples]
+    polarities: Examples
 
     @classmethod
     def read(cls, settings: TrainSettings) -> Self:
@@ -44,7 +52,7 @@ class Dataset:
         require_both_classes(train, [f"{path} (less the held-out rows)" for path in settings.files], 2)
         if settings.distil:
             train += _in_languages(read_model_labelled(settings.distil), settings.route)
-        return cls(train, dev, sincere, feeds, traffic)
+        return cls(train, dev, sincere, feeds, traffic, read_polarities(settings.polarity))
 
     def dev_of(self, route: str) -> Examples:
         """The rows tagged with the route itself if there are enough, else those of its language, else all."""
@@ -64,6 +72,9 @@ class Dataset:
         """The samples of which the cautious thresholds must leave nearly all alone."""
         dev = self.dev_of(route)
         return (_samples_of(self.sincere, route) or [dev.select(dev.irony == 0)]) + _samples_of(self.feeds, route)
+
+    def polarities_of(self, route: str) -> Examples:
+        return _matching(self.polarities, [route])
 
     def summary(self) -> str:
         roles = [("fitting", self.train), ("held out", self.dev)]

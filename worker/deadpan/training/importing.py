@@ -25,7 +25,7 @@ TOLERANCE = 0.05
 
 # Nothing is known of how the model treats sincere praise, and models trained on benchmarks flag up to half of it.
 # So it discounts only what it is all but sure of, and no logit reaches `invert`.
-UNCALIBRATED = Thresholds(balanced=0.5, cautious=0.99, invert=NEVER, discount_weight=0.5, invert_weight=-0.8)
+UNCALIBRATED = Thresholds(balanced=0.5, cautious=0.99, invert=NEVER, halve=4.6, invert_weight=-0.8)
 
 _TRIALS = (
     "Oh wonderful, the train is late again, and of course it has started to rain. Exactly what I wanted on a Monday!",

@@ -74,7 +74,7 @@ def _fit(sample: _Sample, current: Thresholds, aim: Aim) -> Thresholds:
         cautious = just_above(float(np.sort(sample.irony)[-1 - allowed]))
     # Unlabelled rows count as sincere. A sample may hold little praise, so it can tighten `invert` but not loosen it.
     sincere = sample.logits[sample.labels != 1]
-    invert = invert_threshold(sincere, cautious, current.praise_weight) if len(sincere) else current.invert
+    invert = invert_threshold(sincere, cautious) if len(sincere) else current.invert
     if current.invert != NEVER:
         invert = max(invert, current.invert)
     return current.model_copy(

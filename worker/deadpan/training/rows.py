@@ -2,16 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from deadpan.classify.manifest import HEADS, Probability
 from deadpan.classify.text import prepare
 from deadpan.errors import DeadpanError
 from deadpan.feeds.columns import TextColumnSettings
+from deadpan.feeds.grids import lines
 from deadpan.feeds.tables import Labels, Row, read_rows
 from deadpan.records.post import Post
 from deadpan.settings import describe
@@ -22,10 +24,24 @@ HELD_OUT_SHARE = 0.2
 _NOT_A_WORD = re.compile(r"\W+")
 
 
-class ModelLabelledRow(BaseModel):
+class _Row(BaseModel):
     text: str
     context: str | None = None
     lang: str | None = None
+
+    def post(self) -> Post:
+        return Post(self.text, lang=self.lang, context=self.context)
+
+
+RowT = TypeVar("RowT", bound=_Row)
+
+
+class PolarityRow(_Row):
+    literal: float = Field(ge=-1, le=1)
+    intended: float = Field(ge=-1, le=1)
+
+
+class ModelLabelledRow(_Row):
     irony: Probability
     sarcasm: Probability | None = None
     praise: Probability | None = None
@@ -36,20 +52,24 @@ def read_examples(paths: Iterable[Path], columns: TextColumnSettings, labels: La
 
 
 def read_model_labelled(paths: Iterable[Path]) -> Examples:
-    def rows() -> Iterable[tuple[Post, list[float | None], None, str]]:
-        for path in paths:
-            with path.open("rb") as lines:
-                for number, line in enumerate(lines, 1):
-                    if line.isspace():
-                        continue
-                    try:
-                        row = ModelLabelledRow.model_validate_json(line)
-                    except ValidationError as error:
-                        raise DeadpanError(f"{path}, row {number}: {describe(error)}") from None
-                    post = Post(row.text, lang=row.lang, context=row.context)
-                    yield post, [row.irony, row.sarcasm, row.praise], None, MODEL_LABELLED
+    rows = _read_lines(paths, ModelLabelledRow)
+    return _examples((row.post(), [row.irony, row.sarcasm, row.praise], None, MODEL_LABELLED) for row in rows)
 
-    return _examples(rows())
+
+def read_polarities(paths: Iterable[Path]) -> Examples:
+    """The rows that sound positive. Their first two labels are their literal and intended polarities."""
+    rows = _read_lines(paths, PolarityRow)
+    return _examples((row.post(), [row.literal, row.intended, None], None, "") for row in rows if row.literal > 0)
+
+
+def _read_lines(paths: Iterable[Path], model: type[RowT]) -> Iterator[RowT]:
+    for path in paths:
+        for number, line in enumerate(lines(path, "utf-8"), 1):
+            try:
+                if line.strip():
+                    yield model.model_validate_json(line)
+            except ValidationError as error:
+                raise DeadpanError(f"{path}, row {number}: {describe(error)}") from None
 
 
 def _labels(row: Row) -> list[float | None]:

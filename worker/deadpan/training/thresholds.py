@@ -1,4 +1,4 @@
-"""Operating points and weights, from calibrated logits of rows that the model was not fitted to."""
+"""Operating points, from calibrated logits of rows that the model was not fitted to."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deadpan.classify.manifest import Thresholds
-from deadpan.classify.verdicts import DECIMALS, DISCOUNT, INVERT, inversion_margin, judge, probability
+from deadpan.classify.verdicts import DECIMALS, margins, probability
 from deadpan.training.corpus_terms import corpus_rows, has_both_classes
 from deadpan.training.examples import Examples
 
@@ -19,41 +19,28 @@ MOST_FLAGGED = 0.05
 NEVER = 1000.0
 """An inversion margin that no post reaches."""
 
-# From SENTIPOLC: one in six literally positive tweets is ironic, and those are on average this negative.
-IRONIC_SHARE_OF_POSITIVE_POSTS = 0.17
-IRONIC_POLARITY = -0.8
-
 _STEP = 0.1**DECIMALS
-_PRAISE_WEIGHTS = (0.0, 0.5, 1.0, 1.5, 2.0)
 
 
 def fit_thresholds(logits: Logits, dev: Examples, sincere: Sequence[Logits]) -> Thresholds:
-    """Each of the `sincere` samples, on its own, keeps under `MOST_INVERTED` and `MOST_FLAGGED`."""
+    """Each of the `sincere` samples, on its own, keeps under `MOST_INVERTED` and `MOST_FLAGGED`.
+
+    The weights are left for `fit_weights`.
+    """
     balanced = _balanced(logits[:, 0], dev)
     cautious = max(balanced, *(_above_logit(_tail(s[:, 0], s[:, 0], MOST_FLAGGED)) for s in sincere))
-    ironic = logits[dev.irony == 1]
-
-    def guarded(praise_weight: float) -> Thresholds:
-        return Thresholds(
-            balanced=balanced,
-            cautious=cautious,
-            sarcasm=_sarcasm(logits, dev, balanced),
-            invert=max(invert_threshold(sample, cautious, praise_weight) for sample in sincere),
-            praise_weight=praise_weight,
-            discount_weight=0,
-            invert_weight=-1,
-        )
-
-    candidates = map(guarded, _PRAISE_WEIGHTS if np.isfinite(logits[:, 2]).all() else _PRAISE_WEIGHTS[:1])
-    best = max(candidates, key=lambda candidate: (judge(ironic, candidate, "cautious").action == INVERT).sum())
-    return best.model_copy(update=_weights(best, ironic, np.concatenate(sincere)))
+    invert = max(invert_threshold(sample, cautious) for sample in sincere)
+    sarcasm = _sarcasm(logits, dev, balanced)
+    return Thresholds(
+        balanced=balanced, cautious=cautious, sarcasm=sarcasm, invert=invert, halve=invert, invert_weight=-1
+    )
 
 
-def invert_threshold(logits: Logits, cautious: float, praise_weight: float) -> float:
+def invert_threshold(logits: Logits, cautious: float) -> float:
     """The margin that at most `MOST_INVERTED` of posts like these reach, of those that pass `cautious`."""
-    margins = inversion_margin(logits, praise_weight)
-    flagged = np.where(probability(logits[:, 0]) >= cautious, margins, margins.min())
-    return round(_tail(flagged, margins, MOST_INVERTED) + _STEP, DECIMALS)
+    every = margins(logits)
+    flagged = np.where(probability(logits[:, 0]) >= cautious, every, every.min())
+    return round(_tail(flagged, every, MOST_INVERTED) + _STEP, DECIMALS)
 
 
 def _tail(values: Logits, population: Logits, rate: float) -> float:
@@ -109,18 +96,3 @@ def _sarcasm(logits: Logits, dev: Examples, balanced: float) -> float:
 
 def _f1(flagged: Logits, truth: Logits) -> float:
     return float(2 * flagged @ truth / max(flagged.sum() + truth.sum(), 1e-9))
-
-
-def _weights(thresholds: Thresholds, ironic: Logits, sincere: Logits) -> dict[str, float]:
-    """The mean true polarity of the positive-sounding posts that get each action, which minimises squared error."""
-
-    def polarity(action: int) -> float:
-        caught, touched = (
-            ((judge(sample, thresholds, "cautious").action == action).sum() + 0.5) / (len(sample) + 1)
-            for sample in (ironic, sincere)
-        )
-        caught *= IRONIC_SHARE_OF_POSITIVE_POSTS
-        touched *= 1 - IRONIC_SHARE_OF_POSITIVE_POSTS
-        return round(float((caught * IRONIC_POLARITY + touched) / (caught + touched)), 2)
-
-    return {"discount_weight": min(max(polarity(DISCOUNT), 0.0), 0.95), "invert_weight": min(polarity(INVERT), -0.1)}

@@ -23,6 +23,7 @@ from deadpan.training.dataset import Dataset
 from deadpan.training.examples import Examples
 from deadpan.training.thresholds import fit_thresholds
 from deadpan.training.train_settings import TrainSettings
+from deadpan.training.weights import Polarities, fit_weights
 
 GRAPH = "model.onnx"
 _CHECKED_ROWS = 500
@@ -112,10 +113,17 @@ def _finish_routes(
     routes, held_out = {}, {}
     for route, steps in stages.items():
         dev = data.dev_of(route)
-        logits, *sincere = (
-            run_stages(steps, graphs.__getitem__, rows.texts, rows.contexts) for rows in (dev, *data.guards_of(route))
+        known = data.polarities_of(route)
+        logits, known_logits, *sincere = (
+            run_stages(steps, graphs.__getitem__, rows.texts, rows.contexts)
+            for rows in (dev, known, *data.guards_of(route))
         )
-        thresholds = fit_thresholds(logits, dev, sincere)
+        if len(known):
+            literal, intended, _ = known.labels.astype(np.float64).T
+            polarities = Polarities(known_logits, literal, intended, np.ones(len(known)))
+        else:
+            polarities = Polarities.assumed(logits[dev.irony == 1], np.concatenate(sincere))
+        thresholds = fit_weights(fit_thresholds(logits, dev, sincere), polarities)
         routes[route] = RouteSpec(stages=tuple(steps), thresholds=thresholds, base_rate=round(base_rate(dev.irony), 3))
         held_out[route] = logits, dev.irony
     return routes, held_out

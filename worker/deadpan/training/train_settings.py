@@ -26,6 +26,9 @@ class TrainSettings(FitSettings, ColumnSettings):
     sincere: tuple[Path, ...] = Field(
         (), description="Sincere posts, of which at most 1% is inverted. Default: the held-out sincere rows."
     )
+    polarity: tuple[Path, ...] = Field(
+        (), description="JSON Lines of posts with their literal and intended polarity, to fit the weights to."
+    )
     distil: tuple[Path, ...] = Field((), description="JSON Lines of posts with a teacher's probabilities, to fit too.")
     behind: tuple[Path, ...] = Field((), description="Fast bundles that settle the clear cases before this model.")
     escalate: tuple[Annotated[str, StringConstraints(pattern=r"^([\w-]+=)?(0?\.\d+|1(\.0*)?)$")], ...] = Field(
