@@ -33,7 +33,7 @@ ROUTES = {"en": "en", "es": "es,es-ES,es-MX,es-CU", "it": "it"}
 TRANSLATED = {("en", "es"): 40_000, ("en", "it"): 50_000, ("es", "it"): 80_000}
 # Each share comes to about 1.2 ms a post, but Cuba's and Italy's. Their fast models are the worst at telling
 # which posts need a second look, and catching irony comes before speed.
-ESCALATE = "en=0.14,es=0.15,es-ES=0.16,es-MX=0.1,es-CU=0.15,it=0.55"
+ESCALATE = "en=0.13,es=0.12,es-ES=0.14,es-MX=0.08,es-CU=0.12,it=0.55"
 
 
 class Build:

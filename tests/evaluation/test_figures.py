@@ -7,7 +7,8 @@ from pathlib import Path
 
 FIGURES = Path(__file__).parents[2] / "models" / "figures.py"
 LABELLED = """en-sarc.test en-isarcasm.test it-ironita.test es-ES-irosva.test es-MX-irosva.test es-CU-irosva.test
-    es-ES-irosva.train en-sentiment.dev en-besstie.dev es-emoevent.dev it-sentipolc.dev""".split()  # noqa: SIM905
+    es-ES-irosva.train en-sentiment.dev en-besstie.dev es-emoevent.dev it-sentipolc.dev
+    en-sarc.dev en-multipico.dev es-multipico.dev it-multipico.dev""".split()  # noqa: SIM905
 OTHERS = {
     "unlabelled/en-tweets": "en",
     "unlabelled/es-emoji-tweets": "es",
@@ -29,7 +30,7 @@ def test_each_figure_is_printed_with_its_interval_and_verdict(tmp_path):
     """Every post ends in a marker, so every post is inverted, whatever the weights."""
     langs = OTHERS | {f"labelled/{name}": name.rpartition("-")[0] for name in LABELLED}
     for name, lang in langs.items():
-        labels = {"lang": lang, "sarcasm": 0, "sentiment": "positive", "literal": "positive"}
+        labels = {"lang": lang, "sarcasm": 0, "sentiment": "positive", "literal": "positive", "variety": "mx"}
         rows = [{"text": f"{TEXTS[lang[:2]]} {n} /s", "irony": n % 2, **labels} for n in range(200)]
         (path := tmp_path / f"{name}.jsonl").parent.mkdir(exist_ok=True)
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -41,4 +42,4 @@ def test_each_figure_is_printed_with_its_interval_and_verdict(tmp_path):
     assert table["Adding a link"] == ["0.0% [0.0%, 0.0%]", "≤ 0.0% met"]
     assert table["VADER: en-besstie.dev"][0].startswith("+")
     assert table["IroSvA Spain, less the 20 texts also in training"] == ["-"]
-    assert printed.count("### ") == 10
+    assert printed.count("### ") == 12
