@@ -12,7 +12,7 @@ from deadpan.stream.records import Record
 FEWEST_RECORDS = 32
 MOST_RECORDS = 2048
 MOST_BYTES = 4 << 20
-TARGET_SECONDS = 0.1
+TARGET_SECONDS = 0.25
 GATHER_SECONDS = 0.005
 """The least time between batches. On a trickle, this spreads a batch's fixed cost over several records."""
 
