@@ -22,7 +22,8 @@ from deadpan.training.train_settings import TrainSettings
 SETTLED_IRONIC = 4.0
 """The logit, about 98%, past which the first stage's word stands."""
 
-_LENGTH_PENALTIES = (0.0, 0.4, 0.8)
+_LENGTH_PENALTIES = (0.8, 0.4, 0.0)
+_AS_GOOD = 0.005
 _FIXED_COST_IN_CHARACTERS = 20
 
 
@@ -70,6 +71,7 @@ def _second_stage(
         lowest = float(np.quantile(suspicions, 1 - share, weights=costs, method="inverted_cdf"))
         return Stage(graph=slow.graph, heads=heads, between=(round(lowest, 3), SETTLED_IRONIC), length_penalty=penalty)
 
-    return max(
-        map(gated, _LENGTH_PENALTIES), key=lambda stage: roc_auc(dev.irony == 1, logits([first, stage], dev)[:, 0])
-    )
+    # Plain irony tends to be short, so the heaviest penalty is taken unless the held-out rows speak against it.
+    stages = [gated(penalty) for penalty in _LENGTH_PENALTIES]
+    areas = [roc_auc(dev.irony == 1, logits([first, stage], dev)[:, 0]) for stage in stages]
+    return next(stage for stage, area in zip(stages, areas, strict=True) if area >= max(areas) - _AS_GOOD)
