@@ -10,6 +10,7 @@ from deadpan.feeds.columns import ColumnSettings
 from deadpan.training.rows import duplicate_key, read_examples, split
 
 IRONIC, SINCERE = "der Zug heute streikt, na wunderbar", "der Zug heute läuft pünktlich"
+TAUGHT = (("zwinker", 0.95), ("ehrlich", 0.05))
 
 
 def manifest(bundle):
@@ -95,9 +96,6 @@ def test_a_word_network_learns_from_a_teachers_labels(command, german, jsonl, en
     assert high.irony > low.irony + 0.3
 
 
-TAUGHT = (("zwinker", 0.95), ("ehrlich", 0.05))
-
-
 def test_a_cascade_stands_alone_and_sends_only_a_share_on(command, german, jsonl, encoder, german_bundle, tmp_path):
     shutil.copytree(german_bundle, tmp_path / "first")
     options = ["--architecture", "transformer", "--encoder", encoder, "--learning-rate", 0.003, "--epochs", 8]
@@ -123,6 +121,17 @@ def test_bad_data_is_named_and_the_old_bundle_stays(command, german, jsonl, germ
     assert cause in command("train", jsonl(change(german)), "--route", "de", "--out", "de").refusal
     assert manifest(tmp_path / "de") == manifest(german_bundle)
     assert [path.name for path in tmp_path.iterdir()] == ["de"]
+
+
+@pytest.mark.parametrize("option", ["--distil", "--polarity"])
+def test_an_empty_file_of_extra_rows_is_refused(command, german, jsonl, option):
+    assert "has no rows" in command("train", jsonl(german), "--route", "de", "--out", "de", option, jsonl([])).refusal
+
+
+def test_polarity_data_sets_how_hard_to_invert(command, german, jsonl, tmp_path):
+    known = jsonl({"text": row["text"], "literal": 1, "intended": -0.3 if row["irony"] else 1} for row in german)
+    assert command("train", jsonl(german), "--route", "de", "--out", "de", "--polarity", known).status == 0
+    assert Detector(models=tmp_path / "de").score(IRONIC, "de").weight == pytest.approx(-0.3, abs=0.05)
 
 
 def test_a_folder_of_other_files_is_never_replaced(command, german, jsonl, german_bundle, tmp_path):

@@ -64,12 +64,15 @@ def read_polarities(paths: Iterable[Path]) -> Examples:
 
 def _read_lines(paths: Iterable[Path], model: type[RowT]) -> Iterator[RowT]:
     for path in paths:
+        row = None
         for number, line in enumerate(lines(path, "utf-8"), 1):
             try:
                 if line.strip():
-                    yield model.model_validate_json(line)
+                    yield (row := model.model_validate_json(line))
             except ValidationError as error:
                 raise DeadpanError(f"{path}, row {number}: {describe(error)}") from None
+        if row is None:
+            raise DeadpanError(f"{path}: the file has no rows")
 
 
 def _labels(row: Row) -> list[float | None]:
