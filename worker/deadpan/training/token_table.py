@@ -16,7 +16,7 @@ class TokenTable:
     """Many texts' token ids, padded once and kept on the device."""
 
     def __init__(self, ids: Sequence[Sequence[int] | NDArray[np.uint16]], padding: int, device: torch.device) -> None:
-        self.lengths = np.array([len(row) for row in ids])
+        self.lengths = np.array([len(row) for row in ids], dtype=np.int64)
         table = np.full((len(ids), self.lengths.max(initial=1)), padding, dtype=np.int32)
         for row, values in zip(table, ids, strict=True):
             row[: len(values)] = values
