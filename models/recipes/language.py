@@ -9,7 +9,7 @@ import torch
 from scipy.special import softmax
 
 from corpora import LANGUAGES, Corpora
-from deadpan.classify.bundle import new_bundle, seal
+from deadpan.classify.bundle import GRAPH, new_bundle, seal
 from deadpan.classify.language import LIKELY, OTHER, language_evidence
 from deadpan.classify.manifest import GraphSpec, Manifest
 from deadpan.classify.text import prepare
@@ -75,9 +75,9 @@ def train_language_detector(corpora: Corpora, out: Path, card: str) -> None:
     table.bias[: len(LANGUAGES)] += _lean(table, corpora)
     with new_bundle(out) as folder:
         graph = GraphBuilder()
-        graph.save(graph.table_logits(table), folder / "model.onnx")
+        graph.save(graph.table_logits(table), folder / GRAPH)
         spec = GraphSpec(encoding="ngrams", encoding_options={"bits": BITS}, outputs=names)
-        seal(folder, Manifest(profile="fast", architecture="language", graphs={"model.onnx": spec}, routes={}), card)
+        seal(folder, Manifest(profile="fast", architecture="language", graphs={GRAPH: spec}, routes={}), card)
 
 
 def _lean(table: NgramTable, corpora: Corpora) -> float:

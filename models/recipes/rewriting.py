@@ -12,8 +12,7 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from deadpan.classify.text import prepare
-from deadpan.training.architectures.transformer import half_precision
-from deadpan.training.linear import best_device
+from deadpan.training.device import best_device, half_precision
 from deadpan.training.token_table import TokenTable
 
 _CLAUSE_END = re.compile(r"(?<=[.,!?:;])\s+")

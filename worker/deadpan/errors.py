@@ -7,3 +7,8 @@ class DeadpanError(Exception):
 
 class BadRecordError(DeadpanError):
     """One record cannot be read. The message never quotes the record, because it reaches logs and headers."""
+
+
+def first_line(error: Exception) -> str:
+    """A library's error, cut to fit inside one of ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(". ")

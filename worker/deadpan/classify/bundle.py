@@ -18,6 +18,8 @@ from deadpan.settings import describe
 
 MANIFEST = "manifest.json"
 CARD = "card.md"
+GRAPH = "model.onnx"
+"""A bundle's own graph. A cascade also holds copies of other bundles', under other names."""
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parents[1] / "models"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from deadpan.classify.bundle import name_bundle
+from deadpan.classify.bundle import GRAPH, name_bundle
 from deadpan.classify.graph import Graph
 from deadpan.classify.manifest import HEADS, Calibration, Stage
 from deadpan.classify.route import run_stages, suspicion
@@ -33,11 +33,11 @@ def add_first_stages(
     """The fast graphs are copied into `folder` and added to `graphs`, so that the bundle stands alone."""
     first: dict[str, Stage] = {}
     for bundle in map(name_bundle, settings.behind):
-        if list(bundle.manifest.checksums) != ["model.onnx"]:
+        if list(bundle.manifest.checksums) != [GRAPH]:
             raise DeadpanError(f"--behind needs ngrams bundles, and {bundle.folder} is not one")
         name = f"first-{len(graphs)}.onnx"
-        shutil.copyfile(bundle.folder / "model.onnx", folder / name)
-        graphs[name] = bundle.graph("model.onnx")
+        shutil.copyfile(bundle.folder / GRAPH, folder / name)
+        graphs[name] = bundle.graph(GRAPH)
         first |= {r: spec.stages[0].model_copy(update={"graph": name}) for r, spec in bundle.manifest.routes.items()}
     if missing := sorted(slow.keys() - first.keys()):
         raise DeadpanError(f"no --behind bundle serves {missing[0]}; name one that does")

@@ -10,16 +10,16 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from deadpan.classify.bundle import new_bundle, seal
+from deadpan.classify.bundle import GRAPH, new_bundle, seal
 from deadpan.classify.graph import Graph
 from deadpan.classify.manifest import Calibration, GraphSpec, Manifest, RouteSpec, Stage, Thresholds
 from deadpan.classify.verdicts import probability
-from deadpan.errors import DeadpanError
+from deadpan.errors import DeadpanError, first_line
 from deadpan.training.card import literal, write_card
 from deadpan.training.export import export_module
 from deadpan.training.thresholds import NEVER
 
-GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
+TOKENIZER = "tokenizer.json"
 MAX_TOKENS = 128
 TOLERANCE = 0.05
 
@@ -85,7 +85,7 @@ def import_classifier(source: str, routes: Sequence[str], out: Path, positive: S
         except (DeadpanError, OSError):
             raise
         except Exception as error:  # torch and onnxruntime share no narrower base class.
-            raise DeadpanError(f"{source} cannot be exported to ONNX: {_first_line(error)}") from None
+            raise DeadpanError(f"{source} cannot be exported to ONNX: {first_line(error)}") from None
         gap = float(np.abs(probability(exported) - probability(original)).mean())
         if not gap <= TOLERANCE:
             way_out = "; --no-int8 keeps it in float" if int8 else ""
@@ -111,7 +111,7 @@ def _load(source: str) -> tuple[Any, Any]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     except Exception as error:  # transformers, safetensors and the hub's client each have their own.
         raise DeadpanError(
-            f"cannot load {source} ({_first_line(error)}); name a text classifier with safetensors weights, "
+            f"cannot load {source} ({first_line(error)}); name a text classifier with safetensors weights, "
             "as pickled weights and a repository's own code are never run"
         ) from None
     if loading["missing_keys"]:
@@ -154,7 +154,3 @@ def _notes(source: str, positive: Sequence[str], longest: int, int8: bool, gap: 
         f"As imported it is not calibrated: it discounts from a probability of {UNCALIBRATED.cautious}, and inverts "
         "only posts that their authors mark as ironic. `deadpan calibrate` fits it to a sample of your feed.",
     ]
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(". ")

@@ -9,16 +9,13 @@ import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
+from deadpan.training.device import best_device
 from deadpan.training.ngram_graph import NgramTable
 
 Loss = Callable[[torch.Tensor], torch.Tensor]
 
 # A bias touches every row, so unscaled it would be far steeper than any weight and slow them all.
 _BIAS_STEP = 0.1
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def feature_mass(counts: sparse.csr_array) -> NDArray[np.int8]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from deadpan.classify.bundle import name_bundle, new_bundle, seal
+from deadpan.classify.bundle import GRAPH, name_bundle, new_bundle, seal
 from deadpan.classify.graph import Graph
 from deadpan.classify.manifest import HEADS, Calibration, GraphSpec, Head, Manifest, RouteSpec, Stage
 from deadpan.classify.route import run_stages
@@ -25,7 +25,6 @@ from deadpan.training.thresholds import fit_thresholds
 from deadpan.training.train_settings import TrainSettings
 from deadpan.training.weights import Polarities, fit_weights
 
-GRAPH = "model.onnx"
 _CHECKED_ROWS = 500
 
 
@@ -80,10 +79,8 @@ def _checked_graph(folder: Path, trained: Trained, exported: Exported, dev: Exam
         outputs=tuple(trained.heads),
         uses_context=exported.uses_context,
     )
-    graph, rows = (
-        _RememberingGraph(folder / GRAPH, spec),
-        dev.select(np.arange(0, len(dev), -(-len(dev) // _CHECKED_ROWS))),
-    )
+    graph = _RememberingGraph(folder / GRAPH, spec)
+    rows = dev.select(np.arange(0, len(dev), -(-len(dev) // _CHECKED_ROWS)))
     served, fitted = (probability(m.logits(rows.texts, rows.contexts).astype(np.float64)) for m in (graph, trained))
     gap = float(np.abs(served - fitted).mean())
     if not gap <= exported.tolerance:

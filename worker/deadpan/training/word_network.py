@@ -14,8 +14,8 @@ from tqdm import tqdm
 from deadpan.classify.encodings.ngrams import Ngrams
 from deadpan.classify.manifest import HEADS
 from deadpan.training.architectures.transformer import load_pretrained
+from deadpan.training.device import best_device
 from deadpan.training.examples import Examples
-from deadpan.training.linear import best_device
 from deadpan.training.ngram_graph import GraphBuilder
 from deadpan.training.objective import Objective
 from deadpan.training.settings import FitSettings

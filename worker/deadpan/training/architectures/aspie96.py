@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from deadpan.classify.bundle import GRAPH
 from deadpan.classify.encodings.characters import FLAGS, flag_vectors
 from deadpan.training.architectures import Exported
 from deadpan.training.architectures.minibatches import Rows, Schedule, predict, train_network
@@ -72,7 +73,7 @@ class Aspie96:
 
     def export(self, folder: Path) -> Exported:
         example = {"characters": torch.tensor(flag_vectors([""]))}
-        export_module(SideBySide(self.networks.values()), example, folder / "model.onnx")
+        export_module(SideBySide(self.networks.values()), example, folder / GRAPH)
         return Exported("characters", {}, tolerance=0.001)
 
 

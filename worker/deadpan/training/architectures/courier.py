@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 from torch import Tensor, nn
 
+from deadpan.classify.bundle import GRAPH
 from deadpan.training.architectures import Exported
 from deadpan.training.architectures.minibatches import Rows, Schedule, predict, train_network
 from deadpan.training.architectures.word_vectors import word_vectors
@@ -57,7 +58,7 @@ class Courier:
         return predict(self.network, _encode(self.tokenizer, texts))[:, None]
 
     def export(self, folder: Path) -> Exported:
-        export_module(self.network, {"input_ids": torch.ones(1, 3, dtype=torch.int64)}, folder / "model.onnx")
+        export_module(self.network, {"input_ids": torch.ones(1, 3, dtype=torch.int64)}, folder / GRAPH)
         self.tokenizer.save(str(folder / "tokenizer.json"))
         return Exported("tokens", {"tokenizer": "tokenizer.json"}, tolerance=0.001)
 

@@ -16,6 +16,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from deadpan.errors import DeadpanError
+from deadpan.training.device import best_device
 from deadpan.training.settings import FitSettings
 
 Rows = Sequence[NDArray[Any]]
@@ -48,7 +49,7 @@ def train_network(
     torch.manual_seed(settings.seed)
     torch.backends.cudnn.deterministic = True
     random = np.random.default_rng(settings.seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = best_device()
     network = build().to(device)
     optimiser = torch.optim.Adam(network.parameters(), lr=settings.learning_rate or schedule.learning_rate, fused=True)
     rows, labels = train[0], torch.tensor(train[1], device=device)

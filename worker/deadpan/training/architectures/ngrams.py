@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from deadpan.classify.bundle import Bundle, name_bundle
+from deadpan.classify.bundle import GRAPH, Bundle, name_bundle
 from deadpan.classify.manifest import HEADS
 from deadpan.errors import DeadpanError
 from deadpan.training.architectures import Exported
@@ -50,7 +50,7 @@ class TrainedNgrams:
         logits = graph.table_logits(self.table)
         if self.words is not None:
             logits = graph.op("Add", logits, self.words.add_to(graph, WORD_NETWORK_SHARE))
-        graph.save(logits, folder / "model.onnx")
+        graph.save(logits, folder / GRAPH)
         return Exported("ngrams", {"bits": self.table.bits}, tolerance=0.02)
 
 
@@ -63,13 +63,13 @@ class AdaptedNgrams:
     heads: Sequence[str] = HEADS
 
     def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
-        return self.start.graph("model.onnx").logits(texts) + self.correction.logits(texts)
+        return self.start.graph(GRAPH).logits(texts) + self.correction.logits(texts)
 
     def export(self, folder: Path) -> Exported:
-        model = onnx.load(self.start.folder / "model.onnx")
+        model = onnx.load(self.start.folder / GRAPH)
         table = NgramTable.of(model)
         NgramTable(table.weights + self.correction.weights, table.mass, table.bias + self.correction.bias).put(model)
-        onnx.save(model, folder / "model.onnx")
+        onnx.save(model, folder / GRAPH)
         return Exported("ngrams", {"bits": table.bits}, tolerance=0.02)
 
 
@@ -78,7 +78,7 @@ def fit(train: Examples, dev: Examples, settings: FitSettings) -> TrainedNgrams 
         start = name_bundle(settings.start_from)
         if start.manifest.architecture != "ngrams":
             raise DeadpanError(f"--start-from needs an ngrams bundle, and {start.folder} is not one; try en-fast")
-        mass = NgramTable.of(onnx.load(start.folder / "model.onnx")).mass
+        mass = NgramTable.of(onnx.load(start.folder / GRAPH)).mass
         return AdaptedNgrams(start, _fit_table(train, dev, start, mass))
     table = _fit_table(train, dev)
     if settings.encoder is None:
@@ -98,7 +98,7 @@ def _fit_table(
     def starting_logits(examples: Examples) -> torch.Tensor:
         if start is None:
             return torch.zeros(len(examples), len(HEADS))
-        return torch.from_numpy(start.graph("model.onnx").logits(examples.texts))
+        return torch.from_numpy(start.graph(GRAPH).logits(examples.texts))
 
     taught = np.array(train.corpora) == MODEL_LABELLED
     kept = ~taught | (np.random.default_rng(0).random(len(train)) * taught.sum() < TAUGHT_ROWS)

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from torch import Tensor, nn
 
+from deadpan.classify.bundle import GRAPH
 from deadpan.classify.encodings.scomodi import GROUPS, Features, Table, Text
 from deadpan.errors import DeadpanError
 from deadpan.training.architectures import Exported
@@ -63,7 +64,7 @@ class Scomodi:
         return np.asarray(slope * self.svm.decision_function(matrix)[:, None] + offset, dtype=np.float32)
 
     def export(self, folder: Path) -> Exported:
-        export_module(Graph(self), {"features": torch.zeros(2, len(self.scales))}, folder / "model.onnx")
+        export_module(Graph(self), {"features": torch.zeros(2, len(self.scales))}, folder / GRAPH)
         return Exported("scomodi", self.features.save(folder), tolerance=0.001, notes=self.notes)
 
 

@@ -11,13 +11,14 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
+from deadpan.classify.bundle import GRAPH
 from deadpan.classify.encodings.tokens import Tokens
 from deadpan.classify.manifest import HEADS
-from deadpan.errors import DeadpanError
+from deadpan.errors import DeadpanError, first_line
 from deadpan.training.architectures import Exported
+from deadpan.training.device import best_device, half_precision
 from deadpan.training.examples import Examples
 from deadpan.training.export import export_module
-from deadpan.training.linear import best_device
 from deadpan.training.objective import Objective
 from deadpan.training.settings import FitSettings
 from deadpan.training.token_table import TokenTable
@@ -49,10 +50,6 @@ class Network(torch.nn.Module):
         return logits
 
 
-def half_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
-
-
 @dataclass
 class TrainedTransformer:
     network: Network
@@ -80,7 +77,7 @@ class TrainedTransformer:
 
     def export(self, folder: Path) -> Exported:
         example = torch.tensor([self.tokenizer.encode(_TYPICAL_POST).ids])
-        export_module(self.network, {"input_ids": example}, folder / "model.onnx", int8=True)
+        export_module(self.network, {"input_ids": example}, folder / GRAPH, int8=True)
         self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
         options = {"tokenizer": "tokenizer.json", "context_characters": CONTEXT_CHARACTERS}
         return Exported("tokens", options, self.uses_context, tolerance=0.05)
@@ -90,7 +87,7 @@ def load_pretrained(encoder: str, checkpoint: Path | None = None) -> TrainedTran
     try:
         network, pretrained = Network(encoder), AutoTokenizer.from_pretrained(encoder)
     except (OSError, ValueError) as error:
-        raise DeadpanError(f"cannot load the encoder {encoder}: {str(error).splitlines()[0]}") from None
+        raise DeadpanError(f"cannot load the encoder {encoder}: {first_line(error)}") from None
     if checkpoint is not None:
         network.load_state_dict(torch.load(checkpoint, map_location="cpu", weights_only=True))
     tokenizer = pretrained.backend_tokenizer

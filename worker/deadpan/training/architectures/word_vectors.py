@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from deadpan.errors import DeadpanError
+from deadpan.errors import DeadpanError, first_line
 from deadpan.training.settings import FitSettings
 
 Vectors = dict[str, NDArray[np.float32]]
@@ -55,7 +55,7 @@ def _from_encoder(name: str, words: list[str]) -> Vectors:
         tokenizer = AutoTokenizer.from_pretrained(name)
         table = AutoModel.from_pretrained(name).get_input_embeddings().weight.detach().float().numpy()
     except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
+        cause = first_line(error)
         raise DeadpanError(f"cannot load the encoder {name}: {cause}; give a Hugging Face name or a folder") from None
     # After a space, byte-level tokenizers give the pieces that a word has inside a sentence.
     pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"] if words else []
