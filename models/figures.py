@@ -28,8 +28,8 @@ from deadpan.evaluation.metrics import Column, Estimate, estimate
 from deadpan.evaluation.table import SCORE, SHARE, figure
 from deadpan.records.post import Post
 from deadpan.settings import ModelSettings, Profile
-from deadpan.training.card import table
-from deadpan.training.rows import duplicate_key
+from deadpan.training.data.rows import duplicate_key
+from deadpan.tuning.card import table
 
 PROFILES: tuple[Profile, ...] = ("fast", "accurate")
 ROUTES = ("en", "it", "es-ES", "es-MX", "es-CU", "es")

@@ -17,7 +17,7 @@ def model_raises():
 
 def commits_first():
     """Report a batch as published well before it is, so that its offsets are committed ahead of its flags."""
-    from deadpan.stream.publisher import Publisher, Receipt
+    from deadpan.kafka.publisher import Publisher, Receipt
 
     publish, pending = Publisher.publish, []
 

@@ -20,8 +20,8 @@ from corpora import LANGUAGES, Corpora, read_work, work_files, write_rows
 from deadpan.classify.manifest import HEADS
 from deadpan.cli.main import main as deadpan
 from deadpan.training.architectures.transformer import DEFAULT_ENCODER, load_pretrained
-from deadpan.training.examples import Examples
-from deadpan.training.rows import read_model_labelled
+from deadpan.training.data.rows import read_model_labelled
+from deadpan.tuning.examples import Examples
 from language import train_language_detector
 from lessons import write_lessons
 from teacher import taught, teach

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from deadpan.training.examples import Examples
+from deadpan.tuning.examples import Examples
 
 CLASHES = {"en": 60_000, "es": 110_000, "it": 30_000}
 

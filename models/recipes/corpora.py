@@ -13,9 +13,9 @@ from typing import Any
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from deadpan.classify.text import prepare
-from deadpan.feeds.columns import ColumnSettings
-from deadpan.training.examples import Examples
-from deadpan.training.rows import duplicate_key, lot, read_examples
+from deadpan.files.columns import ColumnSettings
+from deadpan.training.data.rows import duplicate_key, lot, read_examples
+from deadpan.tuning.examples import Examples
 
 Rows = list[dict[str, Any]]
 

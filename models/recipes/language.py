@@ -13,9 +13,9 @@ from deadpan.classify.bundle import GRAPH, new_bundle, seal
 from deadpan.classify.language import LIKELY, OTHER, language_evidence
 from deadpan.classify.manifest import GraphSpec, Manifest
 from deadpan.classify.text import prepare
-from deadpan.training.linear import LinearProblem, feature_mass
-from deadpan.training.ngram_graph import GraphBuilder, NgramTable, count_features
-from deadpan.training.rows import lot
+from deadpan.training.architectures.linear import LinearProblem, feature_mass
+from deadpan.training.data.rows import lot
+from deadpan.training.graphs.ngram_graph import GraphBuilder, NgramTable, count_features
 
 NAMED = (*LANGUAGES, "pt", "ca", "gl", "eu", "fr", "de", "nl", "ar", "hi")
 BITS = 18

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from corpora import LANGUAGES, read_work, write_rows
-from deadpan.training.corpus_terms import corpus_rows
+from deadpan.tuning.corpus_terms import corpus_rows
 from rewriting import Rewriter, recombine
 
 REWRITTEN = {"en": (110_000, 40_000), "es": (170_000, 90_000), "it": (300_000, 0)}

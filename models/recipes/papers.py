@@ -13,7 +13,7 @@ from typing import Any
 from corpora import Corpora, write_rows
 from deadpan.classify.text import prepare
 from deadpan.cli.main import main as run_command
-from deadpan.training.card import table
+from deadpan.tuning.card import table
 
 SEEDS = (0, 1, 2)
 VARIANTS = ("ES", "MX", "CU")

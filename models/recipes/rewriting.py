@@ -12,8 +12,8 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from deadpan.classify.text import prepare
-from deadpan.training.device import best_device, half_precision
-from deadpan.training.token_table import TokenTable
+from deadpan.training.architectures.device import best_device, half_precision
+from deadpan.training.architectures.token_table import TokenTable
 
 _CLAUSE_END = re.compile(r"(?<=[.,!?:;])\s+")
 _LONGEST_WORDS = 45

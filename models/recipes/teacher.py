@@ -8,9 +8,9 @@ from scipy.special import expit
 
 from corpora import LANGUAGES, read_work
 from deadpan.training.architectures import transformer
-from deadpan.training.corpus_terms import corpus_rows
-from deadpan.training.examples import Examples
 from deadpan.training.settings import FitSettings
+from deadpan.tuning.corpus_terms import corpus_rows
+from deadpan.tuning.examples import Examples
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import torch
 
-from deadpan.training.word_network import pretrained_vectors
+from deadpan.training.architectures.word_network import pretrained_vectors
 
 WORDS = 14_000
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]{1,2}\b)?")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from deadpan.classify.language import LanguageDetector
 from deadpan.classify.markers import find_marker
-from deadpan.classify.tags import parse_tag
 from deadpan.records.flag import LangSource
 from deadpan.records.post import Post
+from deadpan.records.tags import parse_tag
 
 
 class Destination(NamedTuple):

@@ -24,8 +24,8 @@ class Options(SampleSettings):
 
 def main(options: Options) -> int:
     from deadpan.classify.classifier import Classifier
-    from deadpan.feeds.tables import read_rows
-    from deadpan.training.recalibration import Aim, recalibrate
+    from deadpan.files.tables import read_rows
+    from deadpan.tuning.recalibration import Aim, recalibrate
 
     rows = list(read_rows(options.files, options, "optional"))
     classifier = Classifier(options)

@@ -10,10 +10,10 @@ from deadpan.cli import run
 from deadpan.errors import BadRecordError, DeadpanError
 
 if TYPE_CHECKING:
+    from deadpan.kafka.records import Record
+    from deadpan.kafka.topics import Topology
     from deadpan.pipeline import Pipeline
     from deadpan.records.post import Post
-    from deadpan.stream.records import Record
-    from deadpan.stream.topics import Topology
 
 CHARACTERS_SHOWN = 80
 
@@ -46,8 +46,8 @@ class _Checklist:
 def main(options: Options) -> int:
     import asyncio
 
+    from deadpan.kafka import logs
     from deadpan.pipeline import Pipeline
-    from deadpan.stream import logs
 
     logs.silence()
     checklist, topology, pipeline = _Checklist(), options.topology(), None
@@ -72,9 +72,9 @@ def main(options: Options) -> int:
 async def _check_kafka(
     options: Options, topology: "Topology", pipeline: "Pipeline | None", checklist: _Checklist
 ) -> None:
-    from deadpan.stream.browser import Browser
-    from deadpan.stream.connection import connect
-    from deadpan.stream.topics import Cluster
+    from deadpan.kafka.browser import Browser
+    from deadpan.kafka.connection import connect
+    from deadpan.kafka.topics import Cluster
 
     connection = await connect(options)
     checklist.passed("brokers", f"{', '.join(options.brokers)} ({connection['security_protocol']})")

@@ -24,7 +24,7 @@ def main(options: Options) -> int:
     from deadpan.evaluation.report import render_report
     from deadpan.evaluation.results import evaluate
     from deadpan.evaluation.table import render_table
-    from deadpan.feeds.tables import read_rows
+    from deadpan.files.tables import read_rows
 
     _check_outputs(options)
     rows = list(read_rows(options.files, options))

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from deadpan.classify.tags import route_name
 from deadpan.errors import DeadpanError
+from deadpan.records.tags import route_name
 from deadpan.settings import POSITIONAL, ModelSettings
 
 

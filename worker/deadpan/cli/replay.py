@@ -17,9 +17,9 @@ class Options(run.Options):
 def main(options: Options) -> int:
     import asyncio
 
+    from deadpan.kafka import logs
+    from deadpan.kafka.replay import replay
     from deadpan.pipeline import Pipeline
-    from deadpan.stream import logs
-    from deadpan.stream.replay import replay
 
     logs.silence()
     topology = options.topology()

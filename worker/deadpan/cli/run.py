@@ -7,17 +7,17 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from deadpan.feeds.settings import PipelineSettings
-from deadpan.stream.settings import WorkerSettings
+from deadpan.kafka.settings import WorkerSettings
 
 if TYPE_CHECKING:
-    from deadpan.stream.topics import Topology
+    from deadpan.kafka.topics import Topology
 
 
 class Options(PipelineSettings, WorkerSettings):
     """Consume posts from Kafka and publish their flags. SIGTERM drains and commits. SIGHUP reloads the bundles."""
 
     def topology(self) -> "Topology":
-        from deadpan.stream.topics import Topology
+        from deadpan.kafka.topics import Topology
 
         output_for = cache(lambda topic: self.feed(topic).output or self.output)
         own_outputs = {feed.output for feed in self.feeds.values() if feed.output}
@@ -30,9 +30,9 @@ def main(options: Options) -> int:
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 
     from deadpan.classify.classifier import Classifier
+    from deadpan.kafka import worker
+    from deadpan.kafka.records import Job
     from deadpan.pipeline import Pipeline
-    from deadpan.stream import worker
-    from deadpan.stream.records import Job
 
     topology = options.topology()
     with contextlib.closing(Pipeline(options, topology.output_for)) as pipeline:

@@ -11,11 +11,11 @@ import orjson
 from pydantic import Field, model_validator
 
 from deadpan.errors import BadRecordError, DeadpanError
-from deadpan.feeds.columns import TextColumnSettings
-from deadpan.feeds.documents import record_batches
 from deadpan.feeds.paths import path_to
 from deadpan.feeds.reading import posts_of
 from deadpan.feeds.settings import FeedSettings, LanguageTag, PipelineSettings, ReadSettings
+from deadpan.files.columns import TextColumnSettings
+from deadpan.files.documents import record_batches
 from deadpan.records.post import Post
 from deadpan.settings import POSITIONAL
 
@@ -93,7 +93,7 @@ def _batches(options: Options, feed: FeedSettings) -> Iterator[_Batch]:
     if options.text is not None:
         yield [(1, Post(options.text, lang=options.lang, country=options.country, context=options.context))]
         return
-    from deadpan.feeds.tables import BadRow, is_table, scan_rows
+    from deadpan.files.tables import BadRow, is_table, scan_rows
 
     path = None if options.file == Path("-") else options.file
     if path and feed.format == "json" and is_table(path):

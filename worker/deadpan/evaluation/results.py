@@ -13,7 +13,7 @@ from deadpan.classify.route import Route
 from deadpan.classify.verdicts import ACTIONS, INVERT, KEEP, Verdicts, judge
 from deadpan.evaluation import metrics
 from deadpan.evaluation.metrics import CalibrationBin, Column, Estimate
-from deadpan.feeds.tables import Row
+from deadpan.files.tables import Row
 from deadpan.records.flag import Action
 from deadpan.settings import Sensitivity
 

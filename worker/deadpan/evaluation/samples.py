@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from deadpan.classify.tags import parse_tag
 from deadpan.errors import DeadpanError
-from deadpan.feeds.columns import ColumnSettings
+from deadpan.files.columns import ColumnSettings
+from deadpan.records.tags import parse_tag
 from deadpan.settings import POSITIONAL, ModelSettings
 
 if TYPE_CHECKING:
     from deadpan.classify.classifier import Classifier
-    from deadpan.feeds.tables import Row
+    from deadpan.files.tables import Row
 
 
 class SampleSettings(ColumnSettings, ModelSettings):

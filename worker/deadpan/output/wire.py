@@ -11,7 +11,7 @@ from confluent_kafka.schema_registry import Schema
 
 from deadpan.feeds.decoding import WIRE_HEADER
 from deadpan.output import Encode
-from deadpan.output.schemas import flag_avro_schema, flag_json_schema
+from deadpan.records.schemas import flag_avro_schema, flag_json_schema
 from deadpan.registry.client import Registry
 
 

@@ -13,11 +13,11 @@ from deadpan.classify.manifest import HEADS, Calibration, Stage
 from deadpan.classify.route import run_stages, suspicion
 from deadpan.errors import DeadpanError
 from deadpan.evaluation.metrics import roc_auc
-from deadpan.training.calibration import BLEND, fit_calibration
-from deadpan.training.corpus_terms import has_both_classes
-from deadpan.training.dataset import Dataset
-from deadpan.training.examples import Examples
+from deadpan.training.data.dataset import Dataset
 from deadpan.training.train_settings import TrainSettings
+from deadpan.tuning.calibration import BLEND, fit_calibration
+from deadpan.tuning.corpus_terms import has_both_classes
+from deadpan.tuning.examples import Examples
 
 SETTLED_IRONIC = 4.0
 """The logit, about 98%, past which the first stage's word stands."""

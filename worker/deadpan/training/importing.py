@@ -15,9 +15,9 @@ from deadpan.classify.graph import Graph
 from deadpan.classify.manifest import Calibration, GraphSpec, Manifest, RouteSpec, Stage, Thresholds
 from deadpan.classify.verdicts import probability
 from deadpan.errors import DeadpanError, first_line
-from deadpan.training.card import literal, write_card
-from deadpan.training.export import export_module
-from deadpan.training.thresholds import NEVER
+from deadpan.training.graphs.export import export_module
+from deadpan.tuning.card import literal, write_card
+from deadpan.tuning.thresholds import NEVER
 
 TOKENIZER = "tokenizer.json"
 MAX_TOKENS = 128

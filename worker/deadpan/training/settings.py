@@ -7,6 +7,8 @@ from pydantic import Field, FilePath, PositiveFloat, PositiveInt
 
 from deadpan.settings import Settings
 
+PAPERS = ("courier", "aspie96", "scomodi")
+
 
 class FitSettings(Settings):
     architecture: Literal["ngrams", "transformer", "courier", "aspie96", "scomodi"] = Field(

@@ -14,16 +14,16 @@ from deadpan.classify.route import run_stages
 from deadpan.classify.verdicts import probability
 from deadpan.errors import DeadpanError
 from deadpan.training.architectures import Exported, Trained, fit
-from deadpan.training.bootstrap import bootstrap
-from deadpan.training.calibration import fit_calibration
-from deadpan.training.card import HeldOut, write_card
 from deadpan.training.cascade import add_first_stages
-from deadpan.training.corpus_terms import base_rate, has_both_classes
-from deadpan.training.dataset import Dataset
-from deadpan.training.examples import Examples
-from deadpan.training.thresholds import fit_thresholds
+from deadpan.training.data.dataset import Dataset
+from deadpan.training.papers.bootstrap import bootstrap
 from deadpan.training.train_settings import TrainSettings
-from deadpan.training.weights import Polarities, fit_weights
+from deadpan.tuning.calibration import fit_calibration
+from deadpan.tuning.card import HeldOut, write_card
+from deadpan.tuning.corpus_terms import base_rate, has_both_classes
+from deadpan.tuning.examples import Examples
+from deadpan.tuning.thresholds import fit_thresholds
+from deadpan.tuning.weights import Polarities, fit_weights
 
 _CHECKED_ROWS = 500
 

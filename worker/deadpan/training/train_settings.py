@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, FilePath, StringConstraints, model_validator
 
-from deadpan.classify.tags import route_name
-from deadpan.feeds.columns import ColumnSettings, TextColumnSettings
+from deadpan.files.columns import ColumnSettings, TextColumnSettings
+from deadpan.records.tags import route_name
 from deadpan.settings import POSITIONAL
 from deadpan.training.settings import FitSettings
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deadpan.classify.encodings import Kind
-from deadpan.training.examples import Examples
-from deadpan.training.settings import FitSettings
+from deadpan.training.settings import PAPERS, FitSettings
+from deadpan.tuning.examples import Examples
 
 
 @dataclass(frozen=True)
@@ -40,5 +40,6 @@ class Trained(Protocol):
 
 
 def fit(train: Examples, dev: Examples, settings: FitSettings) -> Trained:
-    trained: Trained = import_module(f"{__name__}.{settings.architecture}").fit(train, dev, settings)
+    package = "papers" if settings.architecture in PAPERS else "architectures"
+    trained: Trained = import_module(f"deadpan.training.{package}.{settings.architecture}").fit(train, dev, settings)
     return trained

@@ -15,15 +15,15 @@ from deadpan.classify.bundle import GRAPH, Bundle, name_bundle
 from deadpan.classify.manifest import HEADS
 from deadpan.errors import DeadpanError
 from deadpan.training.architectures import Exported
-from deadpan.training.corpus_terms import MODEL_LABELLED
-from deadpan.training.examples import Examples
-from deadpan.training.linear import LinearProblem, feature_mass
-from deadpan.training.ngram_graph import GraphBuilder, NgramTable, count_features
-from deadpan.training.objective import Objective
+from deadpan.training.architectures.linear import LinearProblem, feature_mass
+from deadpan.training.architectures.objective import Objective
+from deadpan.training.graphs.ngram_graph import GraphBuilder, NgramTable, count_features
 from deadpan.training.settings import FitSettings
+from deadpan.tuning.corpus_terms import MODEL_LABELLED
+from deadpan.tuning.examples import Examples
 
 if TYPE_CHECKING:
-    from deadpan.training.word_network import WordNetwork
+    from deadpan.training.architectures.word_network import WordNetwork
 
 BITS = 19
 PENALTIES = (3, 1, 0.3, 0.1)
@@ -83,7 +83,7 @@ def fit(train: Examples, dev: Examples, settings: FitSettings) -> TrainedNgrams 
     table = _fit_table(train, dev)
     if settings.encoder is None:
         return TrainedNgrams(table)
-    from deadpan.training.word_network import fit_word_network  # It takes seconds to import transformers.
+    from deadpan.training.architectures.word_network import fit_word_network  # It takes seconds to import transformers.
 
     share = np.float32(1 - WORD_NETWORK_SHARE)
     words = fit_word_network(train, settings.encoder, table.bits, settings)

@@ -16,12 +16,12 @@ from deadpan.classify.encodings.tokens import Tokens
 from deadpan.classify.manifest import HEADS
 from deadpan.errors import DeadpanError, first_line
 from deadpan.training.architectures import Exported
-from deadpan.training.device import best_device, half_precision
-from deadpan.training.examples import Examples
-from deadpan.training.export import export_module
-from deadpan.training.objective import Objective
+from deadpan.training.architectures.device import best_device, half_precision
+from deadpan.training.architectures.objective import Objective
+from deadpan.training.architectures.token_table import TokenTable
+from deadpan.training.graphs.export import export_module
 from deadpan.training.settings import FitSettings
-from deadpan.training.token_table import TokenTable
+from deadpan.tuning.examples import Examples
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LONGEST_INPUT = 96

@@ -1,0 +1,134 @@
+"""Every metric. Labels hold topic names, routes and our own words, never anything from a record."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import prometheus_client as prometheus
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from deadpan.kafka.publisher import REFUSED, Receipt
+from deadpan.kafka.records import Job, Outcome, Record
+
+SCORE_BOUNDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+SECONDS_BOUNDS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 3600.0)
+
+
+class Tally:
+    """One batch's counts. They reach the metrics once the batch is acknowledged."""
+
+    def __init__(self, records: Sequence[Record], outcomes: Sequence[Outcome], seconds: float) -> None:
+        self.seconds = seconds
+        kinds = [outcome.kind for outcome in outcomes]
+        self.outcomes = Counter(zip([record.topic for record in records], kinds, strict=True))
+        self.reasons: dict[str, str | None] = {}
+        """Why each topic's last bad record was bad."""
+        if "bad" in kinds:
+            self.reasons = {r.topic: o.reason for r, o in zip(records, outcomes, strict=True) if o.kind == "bad"}
+        self.timestamps = [record.timestamp for record in records if record.timestamp]
+        self.scores: defaultdict[tuple[str | None, str], list[float | None]] = defaultdict(list)
+        """By model and action."""
+        for outcome in outcomes:
+            for flag in outcome.flags:
+                self.scores[flag.model, flag.action].append(flag.irony)
+        self.pointers = 0
+
+    def count_refusals(self, receipt: Receipt) -> None:
+        self.pointers = receipt.pointers
+        for record in receipt.refused:
+            self.reasons[record.topic] = REFUSED
+            self.outcomes[record.topic, "bad"] += 1
+            self.outcomes -= Counter({(record.topic, "flagged"): 1})
+
+
+class _Histogram:
+    """Takes a batch of values at a time. The client's own would cost a microsecond a value."""
+
+    def __init__(self, bounds: Sequence[float]) -> None:
+        self._bounds = np.array(bounds)
+        self._counts = np.zeros(len(bounds) + 1, dtype=np.int64)
+        self._sum = 0.0
+
+    def observe(self, values: Any) -> None:
+        values = np.asarray(values, dtype=np.float64)
+        self._counts += np.bincount(self._bounds.searchsorted(values), minlength=len(self._counts))
+        self._sum += float(values.sum())
+
+    def add_to(self, family: HistogramMetricFamily, *labels: str) -> HistogramMetricFamily:
+        names = [*map(str, self._bounds.tolist()), "+Inf"]
+        family.add_metric(labels, list(zip(names, accumulate(self._counts.tolist()), strict=True)), self._sum)
+        return family
+
+
+class Metrics(Collector):
+    def __init__(self, job: Job) -> None:
+        prometheus.disable_created_metrics()
+        self.registry = prometheus.CollectorRegistry()
+        self._job = job
+        self.lags: Callable[[], Mapping[Any, int]] = dict
+        self._records = self._counter("records", "Input records whose outcome the broker holds.", "topic", "outcome")
+        self._flags = self._counter("flags", "Flags written. A skipped post's route is none.", "route", "action")
+        self._pointers = self._counter("dead_letter_pointers", "Dead letters too large to be written whole.")
+        self.rebalances = self._counter("rebalances", "Assignments of partitions received.")
+        self.commit_failures = self._counter("commit_failures", "Commits that were refused or timed out.")
+        self.reloads = self._counter("reloads", "Reloads of the bundles.", "result")
+        retries = self._counter("outage_retries", "Tries that failed because a service was unreachable.", "service")
+        self.kafka_retries, self.registry_retries = retries.labels("kafka"), retries.labels("registry")
+        self.seconds_since_progress = prometheus.Gauge(
+            "deadpan_seconds_since_progress", "Time with work to do and none committed.", registry=self.registry
+        )
+        self._scores: defaultdict[str, _Histogram] = defaultdict(lambda: _Histogram(SCORE_BOUNDS))
+        self._latency, self._batch_seconds = _Histogram(SECONDS_BOUNDS), _Histogram(SECONDS_BOUNDS)
+        for result in ("ok", "failed"):  # A series that first appears at 1 shows no increase to an alert.
+            self.reloads.labels(result)
+        self.registry.register(self)
+        prometheus.ProcessCollector(registry=self.registry)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> prometheus.Counter:
+        return prometheus.Counter(f"deadpan_{name}", meaning, labels, registry=self.registry)
+
+    def record(self, tally: Tally) -> None:
+        if not tally.outcomes:
+            return
+        for labels, count in tally.outcomes.items():
+            self._records.labels(*labels).inc(count)
+        for (model, action), scores in tally.scores.items():
+            route = model.partition("/")[0] if model else "none"
+            self._flags.labels(route, action).inc(len(scores))
+            if model:
+                self._scores[route].observe(scores)
+        self._pointers.inc(tally.pointers)
+        self._latency.observe(np.maximum(time.time() - np.array(tally.timestamps) / 1000, 0))
+        self._batch_seconds.observe([tally.seconds])
+
+    def collect(self) -> Iterator[Metric]:
+        scores = HistogramMetricFamily("deadpan_irony_score", "Probability of irony.", labels=["route"])
+        for route, histogram in self._scores.items():
+            histogram.add_to(scores, route)
+        yield scores
+        yield self._latency.add_to(
+            HistogramMetricFamily(
+                "deadpan_latency_seconds", "From a record's timestamp to its outcome's acknowledgement."
+            )
+        )
+        yield self._batch_seconds.add_to(HistogramMetricFamily("deadpan_batch_seconds", "Time to score one batch."))
+
+        lags = self.lags()
+        lag = GaugeMetricFamily("deadpan_lag_records", "Records still to be done.", labels=["topic", "partition"])
+        for (topic, partition), count in lags.items():
+            lag.add_metric([topic, str(partition)], count)
+        yield lag
+        yield GaugeMetricFamily("deadpan_assigned_partitions", "Partitions that this worker reads.", len(lags))
+
+        models = GaugeMetricFamily("deadpan_model_info", "The model that serves each route.", labels=["route", "model"])
+        for route, model in self._job.models().items():
+            models.add_metric([route, model], 1)
+        yield models
+        redis = CounterMetricFamily("deadpan_redis", "Redis writes, look-ups and misses.", labels=["event"])
+        for event, count in self._job.redis_counts().items():
+            redis.add_metric([event], count)
+        yield redis

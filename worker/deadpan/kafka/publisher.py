@@ -1,0 +1,145 @@
+"""Writes messages and waits for the broker's word on every one."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from aiokafka import AIOKafkaProducer, errors
+
+from deadpan.errors import DeadpanError
+from deadpan.kafka import inflation, internals
+from deadpan.kafka.addressing import Mail
+from deadpan.kafka.connection import CONTACT_SECONDS, Connection
+from deadpan.kafka.dead_letters import dead_letter, pointer_to
+from deadpan.kafka.records import Message, Record, size_of
+from deadpan.kafka.settings import TopicSettings
+from deadpan.records.post import MAX_RECORD_BYTES
+
+BATCH_BYTES = 512 << 10
+ORDINARY_BYTES = 1 << 10
+"""A topic that refuses a message this small for its size is at fault itself, not the record."""
+UNSENDABLE_BYTES = 16 << 20
+"""Sending copies a message several times, and brokers hang up on a request of over 100 MiB as if in an outage."""
+
+REFUSED = "the output topic refused it"
+
+_CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
+_TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
+_FORGOTTEN = (errors.OutOfOrderSequenceNumber, errors.UnknownProducerId)
+
+
+class Refusal(NamedTuple):
+    message: Message
+    reason: str
+
+
+@dataclass
+class Receipt:
+    refused: list[Record] = field(default_factory=list)
+    """Records that became dead letters because the output topic would not take their message."""
+    pointers: int = 0
+
+
+class Publisher:
+    def __init__(self, connection: Connection, settings: TopicSettings) -> None:
+        self._settings = settings
+        self._producer = AIOKafkaProducer(**connection, enable_idempotence=True, acks="all", retry_backoff_ms=200)
+        self._batch_bytes: dict[str, int] = {}
+        internals.mend_producer(self._producer)
+
+    async def start(self, topics: set[str]) -> None:
+        try:
+            await asyncio.wait_for(self._producer.start(), 3 * CONTACT_SECONDS)
+        except (errors.KafkaError, TimeoutError) as error:
+            cause = type(error).__name__
+            raise DeadpanError(f"the broker gave no producer id ({cause}); check that this user may write") from None
+        await self._producer.client.set_topics(topics)
+
+    async def stop(self) -> None:
+        await self._producer.stop()
+
+    async def publish(self, mail: Mail) -> Receipt:
+        """Returns once the broker has acknowledged each message, or a dead letter in its place. Waits out outages."""
+        settings, receipt = self._settings, Receipt()
+        outputs = (self._send(topic, messages) for topic, messages in mail.items() if topic != settings.dead_letter)
+        letters = list(mail.get(settings.dead_letter, ()))
+        # A page of posts is one dead letter, however many of its flags were refused.
+        refusals = {
+            refusal.message.origin.place: refusal for sent in await asyncio.gather(*outputs) for refusal in sent
+        }
+        for message, reason in refusals.values():
+            receipt.refused.append(message.origin)
+            letters.append(dead_letter(message.origin, settings.group, "write", reason))
+        pointers = [pointer_to(letter) for letter, _ in await self._send(settings.dead_letter, letters)]
+        if refused := await self._send(settings.dead_letter, pointers):
+            raise DeadpanError(f"{refused[0].reason}, even as a pointer; raise its max.message.bytes")
+        receipt.pointers = len(pointers)
+        return receipt
+
+    async def _send(self, topic: str, messages: Sequence[Message]) -> list[Refusal]:
+        if not messages:
+            return []
+        try:
+            count = len(await self._producer.partitions_for(topic))
+            lanes: list[list[Message]] = [[] for _ in range(count)]
+            for message in messages:
+                lanes[message.lane % count].append(message)
+            sending = (self._send_in_order(topic, partition, lane) for partition, lane in enumerate(lanes) if lane)
+            return [refusal for refusals in await asyncio.gather(*sending) for refusal in refusals]
+        except errors.KafkaError as error:
+            cause = type(error).__name__
+            raise DeadpanError(f"cannot write to {topic}: {cause}; check that it exists, and its ACLs") from None
+
+    async def _send_in_order(self, topic: str, partition: int, messages: list[Message]) -> list[Refusal]:
+        refusals = []
+        while messages:
+            first_size = size_of(messages[0])
+            if first_size > UNSENDABLE_BYTES or messages[0].value is inflation.UNREAD:
+                refusals.append(_too_large(topic, messages.pop(0)))
+                continue
+            # A record this large most likely got into its own topic by being compressed.
+            codec = _CODECS["zstd" if first_size > MAX_RECORD_BYTES + ORDINARY_BYTES else self._settings.compression]
+            batch = internals.pack(self._producer, messages, self._batch_bytes.get(topic, BATCH_BYTES), codec)
+            count, size = batch.record_count(), batch.size()
+            try:
+                await (await self._producer.send_batch(batch, topic, partition=partition))
+            except (*_TOO_LARGE, *_FORGOTTEN, errors.InvalidTimestampError, internals.InvalidRecordError) as error:
+                internals.renew_identity(self._producer)
+                if isinstance(error, _TOO_LARGE) and count > 1:
+                    self._batch_bytes[topic] = size // 2
+                elif isinstance(error, _TOO_LARGE):
+                    refusals.append(_too_large(topic, messages.pop(0)))
+                elif isinstance(error, errors.InvalidTimestampError):
+                    _restamp(topic, messages[:count])
+                elif isinstance(error, internals.InvalidRecordError):
+                    refusals += _without_keys(topic, messages)
+                    messages = [message for message in messages if message.key is not None]
+            else:
+                messages = messages[count:]
+        return refusals
+
+
+def _too_large(topic: str, message: Message) -> Refusal:
+    reason = f"{topic} refused a message of {size_of(message)} bytes as too large"
+    if size_of(message) < ORDINARY_BYTES:
+        raise DeadpanError(f"{reason}; raise its max.message.bytes")
+    return Refusal(message, reason)
+
+
+def _restamp(topic: str, messages: Sequence[Message]) -> None:
+    """Give the time of sending to those from the future, which are the usual cause, or failing that to all."""
+    now = time.time() * 1000
+    stamped = [message for message in messages if message.timestamp is not None]
+    if not stamped:
+        raise DeadpanError(f"{topic} refuses the current time as a timestamp; check this machine's clock")
+    for message in [message for message in stamped if (message.timestamp or 0) > now] or stamped:
+        message.timestamp = None
+
+
+def _without_keys(topic: str, messages: Sequence[Message]) -> list[Refusal]:
+    reason = f"{topic} is compacted, and the record has no id or key"
+    if not (refusals := [Refusal(message, reason) for message in messages if message.key is None]):
+        raise DeadpanError(f"{topic} refuses our records as invalid; see the broker's log")
+    return refusals

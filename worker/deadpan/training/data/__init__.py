@@ -1,0 +1,1 @@
+"""The rows of a training run, each in its role."""

@@ -1,0 +1,1 @@
+"""The three published systems: courier, aspie96 and scomodi."""
