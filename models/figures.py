@@ -21,13 +21,13 @@ from deadpan import adjust_polarity
 from deadpan.classify.bundle import SHIPPED, find_bundles
 from deadpan.classify.classifier import Classifier, Scores
 from deadpan.classify.language import LanguageDetector
+from deadpan.classify.settings import ModelSettings, Profile
 from deadpan.classify.text import prepare
 from deadpan.classify.verdicts import INVERT, KEEP
 from deadpan.evaluation import metrics
 from deadpan.evaluation.metrics import Column, Estimate, estimate
 from deadpan.evaluation.table import SCORE, SHARE, figure
 from deadpan.records.post import Post
-from deadpan.settings import ModelSettings, Profile
 from deadpan.training.data.rows import duplicate_key
 from deadpan.tuning.card import table
 

@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from clashes import CLASHES, make_clashes
 from corpora import LANGUAGES, Corpora, read_work, work_files, write_rows
-from deadpan.classify.manifest import HEADS
+from deadpan.classify.heads import HEADS
 from deadpan.cli.main import main as deadpan
 from deadpan.training.architectures.transformer import DEFAULT_ENCODER, load_pretrained
 from deadpan.training.data.rows import read_model_labelled

@@ -21,7 +21,7 @@ def edit_manifest(folder, change):
         (lambda folder: (folder / "model.onnx").unlink(), "model.onnx is missing"),
         (lambda folder: (folder / "manifest.json").unlink(), "cannot read manifest.json"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "Invalid JSON"),
-        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=2)), "upgrade deadpan"),
+        (lambda folder: edit_manifest(folder, lambda m: m.update(format_version=3)), "upgrade deadpan"),
         (lambda folder: edit_manifest(folder, lambda m: m["checksums"].update({"../x": ""})), "checksums"),
         (lambda folder: edit_manifest(folder, lambda m: m["graphs"]["model.onnx"].update(outputs=["a"])), "output"),
         (lambda folder: shutil.copytree(folder, folder.with_name("twin")), "both serve de"),

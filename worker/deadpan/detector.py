@@ -7,11 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from deadpan.classify.settings import DEFAULT_RISK, Profile, Sensitivity
 from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.feeds.settings import PipelineSettings
 from deadpan.pipeline import LocalRecord, Pipeline
 from deadpan.records.flag import Flag
-from deadpan.settings import Profile, Sensitivity, describe
+from deadpan.settings import describe
 
 _BATCH = 1024
 
@@ -26,10 +27,19 @@ class Detector:
         profile: Profile | None = None,
         sensitivity: Sensitivity = "cautious",
         models: str | os.PathLike[str] | None = None,
+        *,
+        invert_risk: float = DEFAULT_RISK,
+        commercial: bool = False,
     ) -> None:
         try:
             settings = PipelineSettings.model_validate(
-                {"profile": profile, "sensitivity": sensitivity, "models": models}
+                {
+                    "profile": profile,
+                    "sensitivity": sensitivity,
+                    "models": models,
+                    "invert_risk": invert_risk,
+                    "commercial": commercial,
+                }
             )
         except ValidationError as error:
             raise DeadpanError(describe(error)) from None

@@ -26,6 +26,11 @@ SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.pa
 """Inside the package in a wheel, and beside it in a checkout."""
 
 
+def shipped(commercial: bool) -> Path:
+    """The folder of one of the two sets of shipped bundles."""
+    return SHIPPED / "commercial" if commercial else SHIPPED
+
+
 @dataclass(frozen=True)
 class Bundle:
     folder: Path
@@ -44,7 +49,7 @@ class Bundle:
             raise DeadpanError(f"{folder} is not a bundle: cannot read {MANIFEST} ({error.strerror})") from None
         except ValidationError as error:
             if any(problem["loc"] == ("format_version",) for problem in error.errors()):
-                raise DeadpanError(f"bundle {folder} is not in format {FORMAT_VERSION}; upgrade deadpan") from None
+                raise DeadpanError(f"bundle {folder} is newer than format {FORMAT_VERSION}; upgrade deadpan") from None
             raise _damaged(folder, f"{MANIFEST}: {describe(error)}") from None
         return cls(folder, manifest, hashlib.sha256(written).hexdigest()[:7])
 
@@ -62,7 +67,7 @@ class Bundle:
                 self._verify()
             spec = self.manifest.graphs[name]
             try:
-                graph = Graph(self.folder / name, spec)
+                graph = Graph(self.path(name), spec)
                 columns = graph.logits(["a trial post"]).shape[1]
             except Exception as error:  # onnxruntime and tokenizers share no narrower base class.
                 raise _damaged(self.folder, f"{name} does not run ({' '.join(str(error).split())})") from None
@@ -71,33 +76,58 @@ class Bundle:
             self._graphs[name] = graph
         return self._graphs[name]
 
+    def path(self, name: str) -> Path:
+        """The wheel carries each graph once, so there a cascade's `en-fast.onnx` is the graph of `en-fast`."""
+        own = self.folder / name
+        borrowed = self.folder.parent / own.stem / GRAPH
+        return borrowed if self.folder.is_relative_to(SHIPPED) and not own.exists() and borrowed.exists() else own
+
+    def require_commercial(self) -> None:
+        for source in self.manifest.sources:
+            if not source.commercial:
+                raise DeadpanError(
+                    f"--commercial refuses bundle {self.folder}: it learned from {source.name} "
+                    f"(terms: {source.terms}); make one with `deadpan train --commercial`"
+                )
+
     def _verify(self) -> None:
         for name in sorted({*self.manifest.graphs, *self.manifest.checksums}):
-            if not (self.folder / name).is_file():
+            if not self.path(name).is_file():
                 raise _damaged(self.folder, f"{name} is missing")
-            if _checksum(self.folder / name) != self.manifest.checksums.get(name):
+            if _checksum(self.path(name)) != self.manifest.checksums.get(name):
                 raise _damaged(self.folder, f"{name} does not match its checksum")
 
 
-def name_bundle(name: Path) -> Bundle:
+def name_bundle(name: Path, commercial: bool = False) -> Bundle:
     """The bundle in a folder, or else the shipped one of that name."""
-    return Bundle.describe(SHIPPED / name if not name.exists() and (SHIPPED / name).is_dir() else name)
+    ours = shipped(commercial) / name
+    bundle = Bundle.describe(ours if not name.exists() and ours.is_dir() else name)
+    if commercial:
+        bundle.require_commercial()
+    return bundle
 
 
 def find_bundles(folder: Path) -> list[Bundle]:
-    """The bundles in a folder, or the one that it is."""
+    """The bundles in a folder, or the one that it is. An empty folder has none."""
     if not folder.is_dir():
         raise DeadpanError(f"{folder} is not a folder; name a bundle, or a folder of bundles")
-    # A graph without its manifest counts, so that a damaged bundle is reported and not quietly replaced by ours.
-    candidates = [folder] if (folder / MANIFEST).exists() else sorted(folder.iterdir())
+    if _holds_part_of_a_bundle(folder):
+        return [Bundle.describe(folder)]
+    # A freshly formatted volume has a lost+found, and a Kubernetes volume has hidden folders.
+    entries = [path for path in sorted(folder.iterdir()) if path.name[0] != "." and path.name != "lost+found"]
+    # A bundle that is half copied, or not yet begun, is reported. Otherwise ours would quietly take its routes.
     bundles = [
         Bundle.describe(path)
-        for path in candidates
-        if not path.name.startswith(".") and ((path / MANIFEST).exists() or any(path.glob("*.onnx")))
+        for path in entries
+        if path.is_dir() and (_holds_part_of_a_bundle(path) or not any(path.glob("[!.]*")))
     ]
-    if not bundles:
+    if entries and not bundles:
         raise DeadpanError(f"{folder} holds no bundle (a folder with a {MANIFEST}); make one with `deadpan train`")
     return bundles
+
+
+def _holds_part_of_a_bundle(folder: Path) -> bool:
+    return any(any(folder.glob(f"{name}*")) for name in (MANIFEST, CARD, "*.onnx", "tokenizer.json"))
 
 
 @contextmanager
@@ -133,7 +163,7 @@ def seal(folder: Path, manifest: Manifest, card: str) -> None:
 def copy_files(bundle: Bundle, folder: Path) -> None:
     """Copy all that serving reads, but the manifest."""
     for name in bundle.manifest.checksums:
-        shutil.copyfile(bundle.folder / name, folder / name)
+        shutil.copyfile(bundle.path(name), folder / name)
 
 
 def _own_files(folder: Path) -> set[str]:

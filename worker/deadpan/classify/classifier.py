@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deadpan.classify.manifest import HEADS
+from deadpan.classify.heads import HEADS, SARCASM, Logits
 from deadpan.classify.markers import find_marker
-from deadpan.classify.route import choose_routes
+from deadpan.classify.route import Route, choose_routes
 from deadpan.classify.router import Destination, Router
+from deadpan.classify.settings import ModelSettings
 from deadpan.classify.text import prepare
 from deadpan.classify.verdicts import ACTIONS, KEEP, Verdicts, judge
 from deadpan.records.flag import SCHEMA_VERSION, Flag
 from deadpan.records.post import Post
-from deadpan.settings import ModelSettings
 
 _CERTAIN = 20.0  # A logit whose probability rounds to 1.
 
@@ -27,8 +27,17 @@ class Scores(Verdicts):
 
     destinations: list[Destination]
     scored: NDArray[np.bool_]
-    logits: NDArray[np.float64]
-    """Calibrated, with a column for each of `HEADS`."""
+    marked: NDArray[np.bool_]
+    """Whether the author marked the post as ironic."""
+    logits: Logits
+
+
+class _Judged(NamedTuple):
+    route: Route
+    rows: list[int]
+    logits: Logits
+    marked: list[int]
+    verdicts: Verdicts
 
 
 class Classifier:
@@ -39,28 +48,31 @@ class Classifier:
         for route in self.routes.values():
             for stage in route.spec.stages:
                 route.bundle.graph(stage.graph)
-        self._context_routes = {name for name, route in self.routes.items() if route.uses_context}
-        self.uses_context = bool(self._context_routes)
-        self._router = Router(self.routes.keys())
+        self.uses_context = any(route.uses_context for route in self.routes.values())
+        self._router = Router(self.routes.keys(), settings.commercial)
 
     def flag(self, posts: Sequence[Post]) -> list[Flag]:
         texts = [prepare(post.text) for post in posts]
         destinations = self._router.route(posts, texts)
         flags: list[Flag | None] = [None] * len(posts)
-        for name, rows, _, verdicts in self._judge(posts, texts, destinations):
-            model = self.routes[name].model
-            sarcasms, sarcastics = verdicts.sarcasm.tolist(), verdicts.sarcastic.tolist()
-            if "sarcasm" not in self.routes[name].spec.stages[0].heads:
-                sarcasms = sarcastics = [None] * len(rows)
-            columns = verdicts.irony.tolist(), verdicts.ironic.tolist(), sarcasms, sarcastics
-            for row, irony, ironic, sarcasm, sarcastic, action, weight in zip(
-                rows, *columns, verdicts.action.tolist(), verdicts.weight.tolist(), strict=True
+        for route, rows, _, _, verdicts in self._judge(posts, texts, destinations):
+            model, heads, nulls = route.model, route.spec.heads, [None] * len(rows)
+            for row, irony, ironic, sarcasm, sarcastic, mock_praise, action, weight in zip(
+                rows,
+                verdicts.irony.tolist(),
+                verdicts.ironic.tolist(),
+                verdicts.sarcasm.tolist() if "sarcasm" in heads else nulls,
+                verdicts.sarcastic.tolist() if "sarcasm" in heads else nulls,
+                verdicts.mock_praise.tolist() if "mock_praise" in heads else nulls,
+                verdicts.action.tolist(),
+                verdicts.weight.tolist(),
+                strict=True,
             ):
                 _, lang, variant, source = destinations[row]
                 # Positional, because keywords double the cost of the hottest call in the worker.
                 flags[row] = Flag(
                     SCHEMA_VERSION, posts[row].id or "", "scored", None, lang, variant, source, model,
-                    irony, ironic, sarcasm, sarcastic, ACTIONS[action], weight,
+                    irony, ironic, sarcasm, sarcastic, ACTIONS[action], weight, None, mock_praise,
                 )  # fmt: skip
         for row, flag in enumerate(flags):
             if flag is None:
@@ -80,13 +92,16 @@ class Classifier:
             ironic=np.zeros(count, dtype=bool),
             sarcasm=np.full(count, np.nan),
             sarcastic=np.zeros(count, dtype=bool),
+            mock_praise=np.full(count, np.nan),
             action=np.full(count, KEEP),
             weight=np.ones(count),
             destinations=self._router.route(posts, texts),
             scored=np.zeros(count, dtype=bool),
+            marked=np.zeros(count, dtype=bool),
             logits=np.full((count, len(HEADS)), np.nan),
         )
-        for _, rows, logits, verdicts in self._judge(posts, texts, scores.destinations):
+        for _, rows, logits, marked, verdicts in self._judge(posts, texts, scores.destinations):
+            scores.marked[[rows[place] for place in marked]] = True
             scores.scored[rows], scores.logits[rows] = True, logits
             for column in fields(verdicts):
                 getattr(scores, column.name)[rows] = getattr(verdicts, column.name)
@@ -94,8 +109,8 @@ class Classifier:
 
     def _judge(
         self, posts: Sequence[Post], texts: Sequence[str], destinations: Sequence[Destination]
-    ) -> Iterator[tuple[str, list[int], NDArray[np.float64], Verdicts]]:
-        """Each route that has posts, with their rows, logits and verdicts."""
+    ) -> Iterator[_Judged]:
+        """Each route that has posts."""
         by_route: defaultdict[str, list[int]] = defaultdict(list)
         for row, destination in enumerate(destinations):
             if destination.route is not None and texts[row]:
@@ -103,10 +118,14 @@ class Classifier:
         for name, rows in by_route.items():
             route, own_texts = self.routes[name], [texts[row] for row in rows]
             contexts: list[str | None] = [None] * len(rows)
-            if name in self._context_routes:
+            if route.uses_context:
                 contexts = [prepare(context) if (context := posts[row].context) else None for row in rows]
             logits = route.logits(own_texts, contexts)
             markers = {place: marker for place, marker in enumerate(map(find_marker, own_texts)) if marker}
             if sarcastic := [place for place, marker in markers.items() if marker.sarcastic]:
-                logits[sarcastic, 1] = np.maximum(logits[sarcastic, 1], _CERTAIN)  # NaN, for no such head, stays.
-            yield name, rows, logits, judge(logits, route.spec.thresholds, self.settings.sensitivity, list(markers))
+                # NaN, for no such head, stays.
+                logits[sarcastic, SARCASM] = np.maximum(logits[sarcastic, SARCASM], _CERTAIN)
+            marked = list(markers)
+            yield _Judged(
+                route, rows, logits, marked, judge(logits, route.thresholds, self.settings.sensitivity, marked)
+            )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deadpan.classify.bundle import GRAPH, SHIPPED, Bundle
+from deadpan.classify.bundle import GRAPH, Bundle, shipped
 
 OTHER = "other"
 """The detector's class for every language that it cannot name."""
@@ -27,8 +27,8 @@ def language_evidence(text: str) -> str:
 
 
 class LanguageDetector:
-    def __init__(self) -> None:
-        self._graph = Bundle.describe(SHIPPED / "language").graph(GRAPH)
+    def __init__(self, commercial: bool) -> None:
+        self._graph = Bundle.describe(shipped(commercial) / "language").graph(GRAPH)
         self.names = [None if name == OTHER else name for name in self._graph.spec.outputs]
 
     def detect(self, texts: Sequence[str]) -> list[tuple[str | None, bool]]:

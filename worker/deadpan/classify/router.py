@@ -23,9 +23,9 @@ _LONGEST_CACHED = 35  # Longer values are no tags, and must not fill the cache's
 
 
 class Router:
-    def __init__(self, routes: Collection[str]) -> None:
+    def __init__(self, routes: Collection[str], commercial: bool) -> None:
         self._routes = routes
-        self._detector = LanguageDetector()
+        self._detector = LanguageDetector(commercial)
         self._resolve = lru_cache(maxsize=8192)(self._destination)
 
     def route(self, posts: Sequence[Post], texts: Sequence[str]) -> list[Destination]:

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from deadpan.classify.heads import IRONY, MOCK_PRAISE, PRAISE, SARCASM, Logits
 from deadpan.classify.manifest import Thresholds
+from deadpan.classify.settings import Sensitivity
 from deadpan.records.flag import Action
-from deadpan.settings import Sensitivity
 
 ACTIONS: tuple[Action, ...] = ("keep", "discount", "invert")
 KEEP, DISCOUNT, INVERT = range(3)
 DECIMALS = 4
 
-_DISCOUNT_SLOPE = 1.5
-_LIGHTEST_DISCOUNT = 0.95
+DISCOUNT_SLOPE = 1.5
+_LIGHTEST_DISCOUNT = 0.95  # Only a format 1 bundle, whose discounts have no lower end, comes near it.
 
 
 @dataclass
@@ -25,38 +26,57 @@ class Verdicts:
     ironic: NDArray[np.bool_]
     sarcasm: NDArray[np.float64]
     sarcastic: NDArray[np.bool_]
+    mock_praise: NDArray[np.float64]
     action: NDArray[np.intp]
     """Indices into `ACTIONS`."""
     weight: NDArray[np.float64]
 
 
-def probability(logits: NDArray[np.float64]) -> NDArray[np.float64]:
+def probability(logits: Logits) -> NDArray[np.float64]:
     """Rounded as published, so that a flag agrees with the number beside it."""
     return (0.5 + 0.5 * np.tanh(0.5 * logits)).round(DECIMALS)
 
 
-def margins(logits: NDArray[np.float64]) -> NDArray[np.float64]:
-    """How much more like irony than like sincere praise each post is. With no praise head, irony alone counts."""
-    return logits[:, 0] if np.isnan(logits[:1, 2]).all() else logits[:, 0] - logits[:, 2]
+def has_head(logits: Logits, column: int) -> bool:
+    """For the logits of one route."""
+    return len(logits) > 0 and bool(logits[0, column] == logits[0, column])
+
+
+def irony_logits(logits: Logits) -> NDArray[np.float64]:
+    """Mock praise is a kind of irony, so irony is at least as likely."""
+    return np.fmax(logits[:, IRONY], logits[:, MOCK_PRAISE])
+
+
+def evidence(logits: Logits) -> NDArray[np.float64]:
+    """What `action` follows. With no `mock_praise` head: how much more like irony than like praise a post is."""
+    if has_head(logits, MOCK_PRAISE):
+        return logits[:, MOCK_PRAISE]
+    return logits[:, IRONY] - logits[:, PRAISE] if has_head(logits, PRAISE) else logits[:, IRONY]
 
 
 def judge(
-    logits: NDArray[np.float64], thresholds: Thresholds, sensitivity: Sensitivity, marked: list[int] | None = None
+    logits: Logits, thresholds: Thresholds, sensitivity: Sensitivity, marked: list[int] | None = None
 ) -> Verdicts:
-    """The `marked` rows are those that their authors called ironic."""
-    irony, sarcasm_if_ironic = probability(logits[:, :2]).T
-    margin = margins(logits)
-    discount = np.minimum(probability(_DISCOUNT_SLOPE * (thresholds.halve - margin)), _LIGHTEST_DISCOUNT)
-    action = np.where(margin >= thresholds.invert, INVERT, DISCOUNT)
-    action[irony < thresholds.cautious] = KEEP
+    """For the posts of one route. The `marked` rows are those that their authors called ironic."""
+    chances = probability(logits)
+    mock_praise, sarcasm_if_ironic = chances[:, MOCK_PRAISE], chances[:, SARCASM]
+    irony, strength = np.fmax(chances[:, IRONY], mock_praise), evidence(logits)
+    lowest = -np.inf if thresholds.discount is None else min(thresholds.discount, thresholds.invert)
+    action = (strength >= lowest).astype(np.intp) + (strength >= thresholds.invert)
+    asks_of_mock_praise = has_head(logits, MOCK_PRAISE)
+    if not asks_of_mock_praise:
+        action[irony < thresholds.cautious] = KEEP
     if marked:
         irony[marked], action[marked] = 1.0, INVERT
-    ironic = irony >= getattr(thresholds, sensitivity)
+        mock_praise[marked] = 1.0 if asks_of_mock_praise else np.nan
+    ironic = (irony >= getattr(thresholds, sensitivity)) | (action != KEEP)
+    discount = np.minimum(probability(DISCOUNT_SLOPE * (thresholds.halve - strength)), _LIGHTEST_DISCOUNT)
     return Verdicts(
         irony=irony,
         ironic=ironic,
         sarcasm=(irony * sarcasm_if_ironic).round(DECIMALS),
         sarcastic=ironic & (sarcasm_if_ironic >= thresholds.sarcasm),
+        mock_praise=mock_praise,
         action=action,
-        weight=np.where(action == DISCOUNT, discount, np.where(action == KEEP, 1.0, thresholds.invert_weight)),
+        weight=action.choose((1.0, discount, thresholds.invert_weight)),
     )

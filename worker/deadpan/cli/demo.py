@@ -1,6 +1,6 @@
 """`deadpan demo`."""
 
-from deadpan.settings import ModelSettings
+from deadpan.classify.settings import ModelSettings
 
 
 class Options(ModelSettings):

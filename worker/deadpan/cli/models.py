@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from deadpan.classify.settings import ModelSettings
 from deadpan.errors import DeadpanError
 from deadpan.records.tags import route_name
-from deadpan.settings import POSITIONAL, ModelSettings
+from deadpan.settings import POSITIONAL
 
 
 class Options(ModelSettings):

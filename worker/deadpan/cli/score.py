@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Self, cast
 import orjson
 from pydantic import Field, model_validator
 
+from deadpan.classify.settings import ModelSettings
 from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.feeds.paths import path_to
 from deadpan.feeds.reading import posts_of
@@ -57,7 +58,7 @@ def main(options: Options) -> int:
 
     feed = _feed(options)
     # Only the options for reading carry over: a config shared with the worker must not send a file's flags to Redis.
-    models = options.model_dump(include={"profile", "sensitivity", "models"})
+    models = options.model_dump(include=set(ModelSettings.model_fields))
     pipeline = Pipeline(PipelineSettings(**models, feeds={_TOPIC: feed}))
     status = 0
     for batch in _batches(options, feed):

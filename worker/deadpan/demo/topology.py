@@ -12,8 +12,8 @@ from typing import Any
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
+from deadpan.classify.settings import ModelSettings
 from deadpan.errors import DeadpanError
-from deadpan.settings import ModelSettings
 
 POSTS, FLAGS, DEAD_LETTERS = "posts", "flags", "dead-letters"
 PATIENCE_SECONDS = 90

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 
+from deadpan.classify.settings import Sensitivity
 from deadpan.evaluation import table
 from deadpan.evaluation.charts import calibration_chart, precision_recall_chart
 from deadpan.evaluation.metrics import Estimate
 from deadpan.evaluation.results import Evaluation, Mistake, Point, RouteResult
-from deadpan.settings import Sensitivity
 
 _TWO_CLASSES = ("sincere", "ironic")
 _THREE_CLASSES = ("sincere", "irony", "sarcasm")

@@ -10,12 +10,12 @@ import numpy as np
 
 from deadpan.classify.classifier import Classifier, Scores
 from deadpan.classify.route import Route
+from deadpan.classify.settings import Sensitivity
 from deadpan.classify.verdicts import ACTIONS, INVERT, KEEP, Verdicts, judge
 from deadpan.evaluation import metrics
 from deadpan.evaluation.metrics import CalibrationBin, Column, Estimate
 from deadpan.files.tables import Row
 from deadpan.records.flag import Action
-from deadpan.settings import Sensitivity
 
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 BASE_RATES = (0.01, 0.05, 0.15)
@@ -135,8 +135,7 @@ def evaluate(classifier: Classifier, rows: Sequence[Row], resamples: int = metri
 
 def _rejudge(scores: Scores, rows: Column, route: Route, sensitivity: Sensitivity) -> Verdicts:
     """One route's verdicts at either sensitivity, without running its graphs again."""
-    marked = np.flatnonzero((scores.irony[rows] == 1) & (scores.action[rows] == INVERT))
-    return judge(scores.logits[rows], route.spec.thresholds, sensitivity, marked.tolist())
+    return judge(scores.logits[rows], route.thresholds, sensitivity, np.flatnonzero(scores.marked[rows]).tolist())
 
 
 def _labels(rows: Sequence[Row]) -> _Labels:

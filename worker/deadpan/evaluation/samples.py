@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
+from deadpan.classify.settings import ModelSettings
 from deadpan.errors import DeadpanError
 from deadpan.files.columns import ColumnSettings
 from deadpan.records.tags import parse_tag
-from deadpan.settings import POSITIONAL, ModelSettings
+from deadpan.settings import POSITIONAL
 
 if TYPE_CHECKING:
     from deadpan.classify.classifier import Classifier

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from deadpan.classify.settings import Sensitivity
 from deadpan.evaluation.metrics import Estimate
 from deadpan.evaluation.results import Evaluation, Point, RouteResult
-from deadpan.settings import Sensitivity
 
 SCORE = ".3f"
 SHARE = ".1%"

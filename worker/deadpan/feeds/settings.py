@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
+from deadpan.classify.settings import ModelSettings
 from deadpan.feeds.paths import parse_path
-from deadpan.settings import ModelSettings, Settings
+from deadpan.settings import Settings
 
 InputFormat = Literal["json", "text"]
 MAPPED_FIELDS = ("text", "id", "lang", "country", "parent_id", "context")

@@ -59,6 +59,7 @@ def wanted_columns(settings: TextColumnSettings, labelled: bool, label_required:
     defaults |= {"country": ("country",), "parent_id": ("parent_id",)}
     if labelled:
         defaults |= {"label": ("irony", "label"), "sarcasm": ("sarcasm",), "praise": ("praise",), "topic": ("topic",)}
+        defaults |= {"mock_praise": ("mock_praise",), "sentiment": ("sentiment",)}
     given = {field: getattr(settings, f"{field}_column", None) for field in defaults}
     taken = {fold(name) for name in given.values() if name}
     columns = []

@@ -4,10 +4,10 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast, get_args
 
 from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.files.columns import (
@@ -26,6 +26,7 @@ from deadpan.records.post import MAX_TEXT_CHARACTERS, Post
 __all__ = ["BadRow", "ColumnSettings", "Row", "TextColumnSettings", "is_table", "read_rows", "scan_rows"]
 
 Labels = Literal["required", "optional", "ignored"]
+Sentiment = Literal["positive", "neutral", "negative"]
 
 _DELIMITED = {".csv", ".tsv", ".tab", ".txt"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -49,6 +50,11 @@ class Row:
     praise: bool | None = None
     topic: str | None = None
     """In one spelling, as it only groups rows."""
+    mock_praise: bool | None = None
+    sentiment: Sentiment | None = None
+    """What the author meant."""
+    numbers: Mapping[str, float] = field(default_factory=dict)
+    """The values that it has in the columns that were asked for as `numbers`."""
 
     @property
     def place(self) -> str:
@@ -70,11 +76,13 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in _DELIMITED | _WORKBOOKS
 
 
-def read_rows(paths: Iterable[Path], settings: TextColumnSettings, labels: Labels = "required") -> Iterator[Row]:
+def read_rows(
+    paths: Iterable[Path], settings: TextColumnSettings, labels: Labels = "required", numbers: Sequence[str] = ()
+) -> Iterator[Row]:
     """Every row of every file. The first bad row, or a file with no text, raises."""
     for path in paths:
         row, has_text = None, False
-        for row in scan_rows(path, settings, labels):
+        for row in scan_rows(path, settings, labels, numbers):
             if isinstance(row, BadRow):
                 raise DeadpanError(str(row))
             has_text = has_text or bool(row.post.text.strip())
@@ -85,9 +93,12 @@ def read_rows(paths: Iterable[Path], settings: TextColumnSettings, labels: Label
             raise DeadpanError(f"{path}: the column {quote(settings.text_column)} is empty; check --text-column")
 
 
-def scan_rows(path: Path, settings: TextColumnSettings, labels: Labels = "ignored") -> Iterator[Row | BadRow]:
+def scan_rows(
+    path: Path, settings: TextColumnSettings, labels: Labels = "ignored", numbers: Sequence[str] = ()
+) -> Iterator[Row | BadRow]:
     """One file's rows, going on past bad ones. A fault of the whole file, such as a missing column, raises."""
     columns = wanted_columns(settings, labelled=labels != "ignored", label_required=labels == "required")
+    columns += [Column(f"#{name}", (name,), required=False) for name in numbers]
     likeness = partial(header_likeness, columns)
     if path.suffix.lower() in _WORKBOOKS:
         records = _table_fields(path, workbook_grid(path, settings.sheet, likeness), columns)
@@ -134,8 +145,8 @@ def _json_fields(path: Path, encoding: str, columns: Sequence[Column]) -> _Field
     @lru_cache(maxsize=64)
     def keys_of_fields(keys: tuple[str, ...]) -> dict[str, str]:
         found = {field: keys[index] for field, index in locate(columns, keys).items()}
-        for field in found:
-            unseen.pop(field, None)
+        for name in found:
+            unseen.pop(name, None)
         return found
 
     for number, line in enumerate(lines(path, encoding), 1):
@@ -200,7 +211,23 @@ class _RowBuilder:
                 "correct the row, or leave the column out with --sarcasm-column ''"
             )
         topic = fold(_word(fields, "topic") or "").rstrip(".") or None
-        return Row(self._path, number, post, irony, sarcasm, _boolean(fields, "praise"), topic)
+        sentiment = fold(_word(fields, "sentiment") or "")
+        try:
+            numbers = {name[1:]: float(word) for name in fields if name[0] == "#" and (word := _word(fields, name))}
+        except ValueError:
+            raise BadRecordError("a probability or a polarity is not a number") from None
+        return Row(
+            self._path,
+            number,
+            post,
+            irony,
+            sarcasm,
+            _boolean(fields, "praise"),
+            topic,
+            _boolean(fields, "mock_praise"),
+            cast(Sentiment, sentiment) if sentiment in get_args(Sentiment) else None,
+            numbers,
+        )
 
     def _irony(self, value: Any) -> bool | None:
         name = _label_name(value)

@@ -42,6 +42,12 @@ class Flag:
     action: Action
     weight: Annotated[float, Field(ge=-1, le=1, description="Multiply positive polarity by this. Leave the rest.")]
     source: Source | None = None
+    mock_praise: Annotated[
+        float | None, Field(ge=0, le=1, description="Calibrated probability of praise that means the opposite.")
+    ] = None
+    polarity: Annotated[
+        float | str | None, Field(description="The post's own sentiment after the rule, in its own scale.")
+    ] = None
 
 
 def adjust_polarity(polarity: float, flag: Flag | Mapping[str, Any] | float) -> float:

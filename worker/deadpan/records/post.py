@@ -19,3 +19,5 @@ class Post:
     """`lang` may be only the author's app setting, so a confident detection overrides it."""
     default_lang: str | None = None
     """The topic's configured language or variant (`it`, `es-MX`), for posts that do not declare theirs."""
+    polarity: object = None
+    """The sentiment that the record already holds, as it was written there."""

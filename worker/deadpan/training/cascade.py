@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from deadpan.classify.bundle import GRAPH, name_bundle
 from deadpan.classify.graph import Graph
-from deadpan.classify.manifest import HEADS, Calibration, Stage
+from deadpan.classify.heads import HEADS
+from deadpan.classify.manifest import Calibration, Stage
 from deadpan.classify.route import run_stages, suspicion
 from deadpan.errors import DeadpanError
 from deadpan.evaluation.metrics import roc_auc

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from deadpan.classify.bundle import GRAPH, name_bundle, new_bundle, seal
 from deadpan.classify.graph import Graph
-from deadpan.classify.manifest import HEADS, Calibration, GraphSpec, Head, Manifest, RouteSpec, Stage
+from deadpan.classify.heads import HEADS, Head
+from deadpan.classify.manifest import Calibration, GraphSpec, Manifest, RouteSpec, Stage
 from deadpan.classify.route import run_stages
 from deadpan.classify.verdicts import probability
 from deadpan.errors import DeadpanError

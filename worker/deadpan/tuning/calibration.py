@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from deadpan.classify.manifest import HEADS, Calibration, Head
+from deadpan.classify.heads import HEADS, Head
+from deadpan.classify.manifest import Calibration
 from deadpan.tuning.corpus_terms import base_rate, corpus_offsets, corpus_rows, log_odds
 from deadpan.tuning.examples import Examples
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from deadpan.classify.manifest import HEADS
+from deadpan.classify.heads import HEADS
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from deadpan.classify.bundle import GRAPH, Bundle, name_bundle
-from deadpan.classify.manifest import HEADS
+from deadpan.classify.heads import HEADS
 from deadpan.errors import DeadpanError
 from deadpan.training.architectures import Exported
 from deadpan.training.architectures.linear import LinearProblem, feature_mass

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from deadpan.classify.manifest import HEADS
+from deadpan.classify.heads import HEADS
 from deadpan.tuning.corpus_terms import corpus_offsets
 from deadpan.tuning.examples import Examples
 

@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warm
 
 from deadpan.classify.bundle import GRAPH
 from deadpan.classify.encodings.tokens import Tokens
-from deadpan.classify.manifest import HEADS
+from deadpan.classify.heads import HEADS
 from deadpan.errors import DeadpanError, first_line
 from deadpan.training.architectures import Exported
 from deadpan.training.architectures.device import best_device, half_precision

@@ -12,7 +12,7 @@ from onnx import TensorProto
 from tqdm import tqdm
 
 from deadpan.classify.encodings.ngrams import Ngrams
-from deadpan.classify.manifest import HEADS
+from deadpan.classify.heads import HEADS
 from deadpan.training.architectures.device import best_device
 from deadpan.training.architectures.objective import Objective
 from deadpan.training.architectures.token_table import TokenTable

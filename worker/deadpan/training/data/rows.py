@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from deadpan.classify.manifest import HEADS, Probability
+from deadpan.classify.heads import HEADS
+from deadpan.classify.manifest import Probability
 from deadpan.classify.text import prepare
 from deadpan.errors import DeadpanError
 from deadpan.files.columns import TextColumnSettings
