@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from deadpan.classify.bundle import GRAPH, Bundle, shipped
+from deadpan.classify.markers import CUSTOM_EMOJI
 
 OTHER = "other"
 """The detector's class for every language that it cannot name."""
@@ -16,11 +17,17 @@ CONFIDENT_CHARACTERS = 12  # A word or two is shared by many languages, however 
 DETECTED_CHARACTERS = 160
 
 _HASHTAG = re.compile(r"#\w+")
+_EMOJI = re.compile("[\u200d\u20e3\u2190-\u2bff\ufe0e\ufe0f\U0001f000-\U0001faff\U000e0020-\U000e007f]")
+_ASCII_EMOJI = re.compile(rf"{CUSTOM_EMOJI}|[!-@][ -@]{{11,}}")  # Or a run of punctuation, such as "<3 <3 <3 <3 <3".
 _LETTER = re.compile(r"[^\W\d_]")
 
 
 def language_evidence(text: str) -> str:
     """The part of a prepared text that shows its language. Hashtags are often in another, so they count only alone."""
+    # Emoji belong to no language, and a run of them would outvote the words.
+    words = _ASCII_EMOJI.sub(" ", text if text.isascii() else _EMOJI.sub(" ", text))
+    if words != text:
+        text = " ".join(words.split())
     if "#" in text and _LETTER.search(plain := _HASHTAG.sub("", text)):
         text = " ".join(plain.split())
     return text[:DETECTED_CHARACTERS] if _LETTER.search(text) else ""
