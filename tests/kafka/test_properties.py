@@ -52,11 +52,11 @@ def test_no_offset_is_committable_before_every_earlier_batch_is_acknowledged(ord
 )
 def test_a_dead_letter_gives_back_its_record_whatever_headers_that_had(record):
     def stored(message):
-        return read_letter(Record("dead", 0, 0, 0, message.key, message.value, message.headers))
+        return read_letter(Record(0, message.value, "dead", 0, message.key, message.headers))
 
     letter = dead_letter(record, "group", "read", "a reason")
     assert (stored(letter).record, stored(letter).is_pointer) == (record, False)
-    assert (stored(pointer_to(letter)).record.place, stored(pointer_to(letter)).is_pointer) == (record.place, True)
+    assert (stored(pointer_to(letter)).record.position, stored(pointer_to(letter)).is_pointer) == (record.position, True)
 
 
 def stops(*batches):

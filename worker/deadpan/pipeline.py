@@ -3,21 +3,21 @@
 The worker, `deadpan score` and `Detector` all run this. It knows nothing of Kafka's clients.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING
 
-import orjson
+import msgspec
 
 from deadpan.classify.classifier import Classifier
 from deadpan.errors import BadRecordError
-from deadpan.feeds.reader import Reader, Value
-from deadpan.feeds.reading import Event, Reading, posts_of
+from deadpan.feeds.reader import Reader
+from deadpan.feeds.reading import Event
 from deadpan.feeds.settings import PipelineSettings
 from deadpan.output import Encode
 from deadpan.output.enrich import Enricher
-from deadpan.records.flag import Flag, Source
+from deadpan.records.exchange import NO_PARTITION, Message, Outcome, Record
+from deadpan.records.flag import Source
 from deadpan.records.post import Post
 from deadpan.registry import RegistryUnavailableError
 
@@ -27,43 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = ["LocalRecord", "Outcome", "Pipeline", "Record", "RegistryUnavailableError"]
 
-Message = tuple[bytes | None, bytes | None]
-"""A key and a value."""
-
-
-class Record(Protocol):
-    @property
-    def topic(self) -> str: ...
-    @property
-    def partition(self) -> int | None: ...
-    @property
-    def offset(self) -> int: ...
-    @property
-    def key(self) -> bytes | None: ...
-    @property
-    def value(self) -> Value | None: ...
-
-
-class LocalRecord(NamedTuple):
-    """A record from a file or a caller. `offset` is its line or position, and its flags have no `source`."""
-
-    offset: int
-    value: Value
-    topic: str = ""
-    partition: None = None
-    key: None = None
-
-
-@dataclass(slots=True)
-class Outcome:
-    kind: Literal["flagged", "ignored", "tombstone", "bad"]
-    reason: str | None = None
-    reading: Reading | None = None
-    body: Value | None = None
-    """The record as JSON, which enrich mode adds to."""
-    flags: Sequence[Flag] = ()
-    messages: Sequence[Message] = ()
-    """What to write to the output topic, whatever the kind."""
+LocalRecord = Record
 
 
 class Pipeline:
@@ -89,31 +53,63 @@ class Pipeline:
 
     def process(self, records: Sequence[Record]) -> list[Outcome]:
         """One outcome for each record, in order. After `RegistryUnavailableError`, call again with the same batch."""
-        classifier = self.classifier  # A reload may replace it meanwhile.
-        encoders = {topic: self._encoder(topic) for topic in {record.topic for record in records}}
-        outcomes = [self._read(record) for record in records]
-        batch = list(zip(records, outcomes, strict=True))
-        if self._recorder and self._settings.redis_parents:
-            readings = [(record.topic, outcome.reading) for record, outcome in batch if outcome.reading]
-            self._recorder.join_parents(readings, look_up=classifier.uses_context)
-
-        posts = [post for outcome in outcomes if outcome.reading for post in posts_of(outcome.reading)]
-        flags = iter(classifier.flag(posts))
-        for record, outcome in batch:
-            if outcome.kind == "flagged":
-                self._write(record, outcome, flags, encoders[record.topic])
-            elif self._enricher and outcome.kind != "bad":
-                outcome.messages = [(record.key, cast("bytes | None", record.value))]
-        if self._recorder:
-            self._recorder.store([(record.topic, flag) for record, outcome in batch for flag in outcome.flags])
+        outcomes = self.begin(records)
+        self.finish(outcomes)
         return outcomes
 
+    def begin(self, records: Sequence[Record]) -> list[Outcome]:
+        """Read the records, which is quick and tells how many posts they hold. Only this step needs the registry."""
+        for topic in {record.topic for record in records}:
+            self._encoder(topic)
+        outcomes = [self.inspect(record) for record in records]
+        if self._recorder and self._settings.redis_parents:
+            readings = [(outcome.record.topic, outcome.reading) for outcome in outcomes if outcome.reading]
+            self._recorder.join_parents(readings, look_up=self.classifier.uses_context)
+        return outcomes
+
+    def advance(self, outcome: Outcome, count: int) -> None:
+        """Score that many more posts of a page that is too long to finish at once."""
+        done = len(outcome.flags)
+        outcome.flags = [*outcome.flags, *self.classifier.flag(outcome.posts[done : done + count])]
+
+    def finish(self, outcomes: Sequence[Outcome]) -> None:
+        """Score the posts that have no flag yet, and give each outcome its messages."""
+        flags = self.classifier.flag([post for outcome in outcomes for post in outcome.posts[len(outcome.flags) :]])
+        used = 0
+        for outcome in outcomes:
+            if outcome.kind == "flagged":
+                start, used = used, used + len(outcome.posts) - len(outcome.flags)
+                outcome.flags = [*outcome.flags, *flags[start:used]] if outcome.flags else flags[start:used]
+                self._write(outcome)
+            elif self._enricher and outcome.kind != "bad":
+                outcome.messages = [Message(outcome.record.key, outcome.record.value, outcome.record)]
+        if self._recorder:
+            self._recorder.store([(outcome.record.topic, flag) for outcome in outcomes for flag in outcome.flags])
+
+    def inspect(self, record: Record) -> Outcome:
+        """How the record reads, with nothing scored or stored."""
+        body = record.value
+        if body is None:
+            # A compacted topic of posts is keyed by their ids.
+            tombstone = Event("a tombstone", record.key.decode(errors="replace") if record.key else None)
+            return Outcome(record, "tombstone", tombstone.reason, (), tombstone, None, tombstone.deleted_id)
+        reader = self._reader(record.topic)
+        try:
+            if isinstance(body, bytes):
+                body = reader.unwrap(body)
+            reading = reader.read(body)
+        except BadRecordError as error:
+            return Outcome(record, "bad", str(error))
+        if isinstance(reading, Event):
+            return Outcome(record, "ignored", reading.reason, (), reading, None, reading.deleted_id)
+        return Outcome(record, "flagged", None, (reading,) if isinstance(reading, Post) else reading, reading, body)
+
     def read(self, record: Record) -> list[Post] | Event:
-        """How the record would be read, with nothing scored or stored. Raises `BadRecordError`."""
-        outcome = self._read(record)
-        if outcome.reading is None:
+        """The record's posts, or the event that it is. Raises `BadRecordError`."""
+        outcome = self.inspect(record)
+        if outcome.kind == "bad":
             raise BadRecordError(outcome.reason)
-        return outcome.reading if isinstance(outcome.reading, Event) else list(posts_of(outcome.reading))
+        return outcome.reading if isinstance(outcome.reading, Event) else list(outcome.posts)
 
     def check_registry(self) -> None:
         if self._registry:
@@ -131,44 +127,25 @@ class Pipeline:
         if self._recorder:
             self._recorder.close()
 
-    def _read(self, record: Record) -> Outcome:
-        body = record.value
-        if body is None:
-            # A compacted topic of posts is keyed by their ids.
-            tombstone = Event("a tombstone", record.key.decode(errors="replace") if record.key else None)
-            return Outcome("tombstone", tombstone.reason, tombstone)
-        reader = self._reader(record.topic)
-        try:
-            if isinstance(body, bytes):
-                body = reader.unwrap(body)
-            reading = reader.read(body)
-        except BadRecordError as error:
-            return Outcome("bad", str(error))
-        if isinstance(reading, Event):
-            return Outcome("ignored", reading.reason, reading)
-        return Outcome("flagged", None, reading, body)
-
-    def _write(self, record: Record, outcome: Outcome, flags: Iterator[Flag], encode: Encode) -> None:
-        reading = cast("Post | list[Post]", outcome.reading)
-        partition = record.partition
-        source = None if partition is None else Source(record.topic, partition, record.offset)
-        outcome.flags = own_flags = []
+    def _write(self, outcome: Outcome) -> None:
+        record, encode = outcome.record, self._encoder(outcome.record.topic)
+        source = None if record.partition == NO_PARTITION else Source(record.topic, record.partition, record.offset)
         outcome.messages = messages = []
-        for post in posts_of(reading):
-            flag = next(flags)
+        for index, flag in enumerate(outcome.flags):
+            post = outcome.posts[index]
             flag.source = source
-            own_flags.append(flag)
             if post.id is None:
-                position = f"{record.topic}:{partition}:{record.offset}" if source else str(record.offset)
-                flag.id = position if post is reading else f"{position}#{len(own_flags)}"
+                position = f"{record.topic}:{record.partition}:{record.offset}" if source else str(record.offset)
+                flag.id = position if post is outcome.reading else f"{position}#{index + 1}"
             if not self._enricher:
-                messages.append((record.key if post.id is None else post.id.encode(), encode(flag)))
+                messages.append(Message(record.key if post.id is None else post.id.encode(), encode(flag), record))
         if self._enricher:
-            messages.append((record.key, self._enricher.enrich(cast(bytes, outcome.body), reading, own_flags)))
+            enriched = self._enricher.enrich(outcome.body, outcome.reading, outcome.flags)
+            messages.append(Message(record.key, enriched, record))
 
     def _make_encoder(self, topic: str) -> Encode:
         if self._registry is None or self._settings.output_format == "json":
-            return orjson.dumps
+            return msgspec.json.encode
         from deadpan.output.wire import wire_encoder
 
         return wire_encoder(self._registry, self._settings.output_format, f"{self._output_topic(topic)}-value")

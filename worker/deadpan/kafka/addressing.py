@@ -33,9 +33,10 @@ def address(records: Sequence[Record], outcomes: Sequence[Outcome], topology: To
         headers = record.headers
         if headers and not enrich:
             headers = [header for header in headers if _is_trace_header(header[0])]
-        for key, value in outcome.messages:
+        for message in outcome.messages:
             # Staying in the input's partition keeps that partition's order, however its producer chose it.
-            outputs[record.topic].append(Message(record, key, value, headers, record.timestamp, record.partition))
+            message.headers, message.timestamp, message.partition = headers, record.timestamp, record.partition
+            outputs[record.topic].append(message)
     if not enrich:
         for topic in mail.keys() - {settings.dead_letter}:
             _spread_by_key(mail[topic])
@@ -46,4 +47,4 @@ def _spread_by_key(messages: Sequence[Message]) -> None:
     hashes = key_hashes([message.key or b"" for message in messages])
     for message, key_hash in zip(messages, hashes, strict=True):
         if message.key is not None:
-            message.lane = key_hash
+            message.partition = key_hash

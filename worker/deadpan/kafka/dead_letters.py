@@ -22,7 +22,7 @@ def dead_letter(record: Record, group: str, stage: str, reason: str) -> Message:
         "exception.message": reason[:_LONGEST_REASON],
     }
     ours: Headers = [(PREFIX + name, str(value).encode(errors="replace")) for name, value in fields.items()]
-    return Message(record, record.key, record.value, record.headers + ours, None, record.partition)
+    return Message(record.key, record.value, record, [*record.headers, *ours], None, record.partition)
 
 
 def pointer_to(letter: Message) -> Message:
@@ -30,7 +30,7 @@ def pointer_to(letter: Message) -> Message:
     record = letter.origin
     place = orjson.dumps({"topic": record.topic, "partition": record.partition, "offset": record.offset})
     headers = [*letter.headers[len(record.headers) :], (PREFIX + "pointer", b"true")]
-    return Message(record, None, place, headers, None, letter.lane)
+    return Message(None, place, record, headers, None, letter.partition)
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ def read_letter(stored: Record) -> Letter | None:
     try:
         ours = {name.removeprefix(PREFIX): (value or b"").decode() for name, value in stored.headers[starts[-1] :]}
         timestamp = int(ours["timestamp"]) if ours["timestamp"] else None
-        place = ours["topic"], int(ours["partition"]), int(ours["offset"])
-        record = Record(*place, timestamp, stored.key, stored.value, stored.headers[: starts[-1]])
+        topic, partition, offset = ours["topic"], int(ours["partition"]), int(ours["offset"])
+        record = Record(offset, stored.value, topic, partition, stored.key, stored.headers[: starts[-1]], timestamp)
         return Letter(record, ours["group"], "pointer" in ours)
     except (KeyError, ValueError):
         return None

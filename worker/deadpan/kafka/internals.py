@@ -51,7 +51,7 @@ class _LenientBatch(default_records._DefaultRecordBatchPy):  # type: ignore[misc
             self._maybe_uncompress()
         except inflation.InflationError:
             offsets = range(self.base_offset, self.next_offset)
-            return (Record("", 0, offset, self.max_timestamp, None, inflation.UNREAD, []) for offset in offsets)
+            return (Record(offset, inflation.UNREAD, timestamp=self.max_timestamp) for offset in offsets)
         self._buffer: bytearray = _LenientBytes(self._buffer)
         return self
 
@@ -77,7 +77,7 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
         return self._records_iterator
 
     def _consumer_record(self, place: TopicPartition, record: Any) -> Record:
-        return Record(place[0], place[1], record.offset, record.timestamp, record.key, record.value, record.headers)
+        return Record(record.offset, record.value, place[0], place[1], record.key, record.headers, record.timestamp)
 
     def _unpack_records(self) -> Iterator[Record]:
         # Brokers accept two things that aiokafka could never get past: a header whose name is not UTF-8, and a batch

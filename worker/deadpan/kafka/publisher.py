@@ -67,7 +67,7 @@ class Publisher:
         letters = list(mail.get(settings.dead_letter, ()))
         # A page of posts is one dead letter, however many of its flags were refused.
         refusals = {
-            refusal.message.origin.place: refusal for sent in await asyncio.gather(*outputs) for refusal in sent
+            refusal.message.origin.position: refusal for sent in await asyncio.gather(*outputs) for refusal in sent
         }
         for message, reason in refusals.values():
             receipt.refused.append(message.origin)
@@ -85,7 +85,7 @@ class Publisher:
             count = len(await self._producer.partitions_for(topic))
             lanes: list[list[Message]] = [[] for _ in range(count)]
             for message in messages:
-                lanes[message.lane % count].append(message)
+                lanes[(message.partition or 0) % count].append(message)
             sending = (self._send_in_order(topic, partition, lane) for partition, lane in enumerate(lanes) if lane)
             return [refusal for refusals in await asyncio.gather(*sending) for refusal in refusals]
         except errors.KafkaError as error:
