@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_va
 
 from deadpan.classify.settings import ModelSettings
 from deadpan.feeds.paths import parse_path
+from deadpan.records.post import PolarityScale
 from deadpan.settings import Settings
 
 InputFormat = Literal["json", "text"]
@@ -43,6 +44,8 @@ class FeedSettings(Settings):
     country: FieldPaths = ()
     parent_id: FieldPaths = ()
     context: FieldPaths = ()
+    polarity: FieldPaths = ()
+    polarity_scale: PolarityScale | None = None
     default_lang: LanguageTag | None = None
     output: str | None = None
 
@@ -68,6 +71,12 @@ class ReadSettings(ModelSettings):
     default_lang: LanguageTag | None = Field(
         None, description="The language or variant (it, es-MX) of posts that do not declare theirs."
     )
+    polarity_field: FieldPath | None = Field(
+        None, description="The path to a sentiment that records already hold. Flags then carry it, corrected."
+    )
+    polarity_scale: PolarityScale = Field(
+        "signed", description="That sentiment's scale: signed (0 is neutral), unit (0 to 1), stars (1 to 5) or label."
+    )
 
     @field_validator("feeds", mode="before")
     @classmethod
@@ -79,7 +88,14 @@ class ReadSettings(ModelSettings):
         matches = (feed for glob, feed in self.feeds.items() if fnmatchcase(topic, glob))
         feed = self.feeds.get(topic) or next(matches, None) or FeedSettings()
         value_format = feed.format or ("json" if feed.is_mapped else self.input_format)
-        return feed.model_copy(update={"format": value_format, "default_lang": feed.default_lang or self.default_lang})
+        return feed.model_copy(
+            update={
+                "format": value_format,
+                "default_lang": feed.default_lang or self.default_lang,
+                "polarity": feed.polarity or ((self.polarity_field,) if self.polarity_field else ()),
+                "polarity_scale": feed.polarity_scale or self.polarity_scale,
+            }
+        )
 
 
 class OutputSettings(Settings):

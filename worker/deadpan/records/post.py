@@ -1,10 +1,13 @@
 """A post, whatever feed it came from, and the limits on its size."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_TEXT_CHARACTERS = 40_000
 MAX_NESTING = 64
+
+PolarityScale = Literal["signed", "unit", "stars", "label"]
 
 
 @dataclass(slots=True)
@@ -21,3 +24,4 @@ class Post:
     """The topic's configured language or variant (`it`, `es-MX`), for posts that do not declare theirs."""
     polarity: object = None
     """The sentiment that the record already holds, as it was written there."""
+    polarity_scale: PolarityScale = "signed"
