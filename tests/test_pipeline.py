@@ -5,7 +5,7 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from deadpan.feeds.settings import PipelineSettings
+from deadpan.pipeline_settings import PipelineSettings
 from deadpan.records.post import Post
 from feeds.payloads import PARENT, SHAPES, TEXT, plain, youtube, youtube_thread
 from feeds.records import record

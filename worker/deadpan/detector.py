@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from deadpan.classify.settings import DEFAULT_RISK, Profile, Sensitivity
 from deadpan.errors import BadRecordError, DeadpanError
-from deadpan.feeds.settings import PipelineSettings
 from deadpan.pipeline import LocalRecord, Pipeline
+from deadpan.pipeline_settings import PipelineSettings
 from deadpan.records.flag import Flag
 from deadpan.settings import describe
 

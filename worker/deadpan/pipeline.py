@@ -13,9 +13,9 @@ from deadpan.classify.classifier import Classifier
 from deadpan.errors import BadRecordError
 from deadpan.feeds.reader import Reader
 from deadpan.feeds.reading import Event
-from deadpan.feeds.settings import PipelineSettings
 from deadpan.output import Encode
 from deadpan.output.enrich import Enricher
+from deadpan.pipeline_settings import PipelineSettings
 from deadpan.records.exchange import NO_PARTITION, Message, Outcome, Record
 from deadpan.records.flag import Source
 from deadpan.records.post import Post

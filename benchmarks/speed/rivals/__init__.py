@@ -23,7 +23,7 @@ def run_options():
 
 
 def fast_pipeline():
-    from deadpan.feeds.settings import PipelineSettings
     from deadpan.pipeline import Pipeline
+    from deadpan.pipeline_settings import PipelineSettings
 
     return Pipeline(PipelineSettings(profile="fast"))

@@ -6,8 +6,8 @@ import signal
 from functools import cache
 from typing import TYPE_CHECKING
 
-from deadpan.feeds.settings import PipelineSettings
 from deadpan.kafka.settings import WorkerSettings
+from deadpan.pipeline_settings import PipelineSettings
 
 if TYPE_CHECKING:
     from deadpan.kafka.topics import Topology

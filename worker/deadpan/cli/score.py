@@ -14,9 +14,10 @@ from deadpan.classify.settings import ModelSettings
 from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.feeds.paths import path_to
 from deadpan.feeds.reading import posts_of
-from deadpan.feeds.settings import FeedSettings, LanguageTag, PipelineSettings, ReadSettings
+from deadpan.feeds.settings import FeedSettings, LanguageTag, ReadSettings
 from deadpan.files.columns import TextColumnSettings
 from deadpan.files.documents import record_batches
+from deadpan.pipeline_settings import PipelineSettings
 from deadpan.records.post import Post
 from deadpan.settings import POSITIONAL
 

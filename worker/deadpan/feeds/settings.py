@@ -122,19 +122,3 @@ class RedisSettings(Settings):
     redis_ttl: int = Field(86_400, gt=0, le=10**9, description="Seconds for which a flag stays in Redis.")
     redis_parents: bool = Field(False, description="Keep posts' text in Redis, to score replies with their parent.")
     redis_parent_ttl: int = Field(3_600, gt=0, le=10**9, description="Seconds for which that text stays.")
-
-
-class PipelineSettings(RedisSettings, RegistrySettings, OutputSettings, ReadSettings):
-    output_format: Literal["json", "json-schema", "avro"] = Field(
-        "json", description="json, or json-schema or avro in the Confluent wire format, which need --registry."
-    )
-
-    @model_validator(mode="after")
-    def _options_agree(self) -> Self:
-        if self.output_format != "json" and self.mode == "enrich":
-            raise ValueError("--mode enrich writes plain JSON; leave out --output-format")
-        if self.output_format != "json" and not self.registry:
-            raise ValueError(f"--output-format {self.output_format} needs --registry")
-        if self.redis_parents and not self.redis:
-            raise ValueError("--redis-parents needs --redis")
-        return self
