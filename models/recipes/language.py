@@ -15,7 +15,7 @@ from deadpan.classify.manifest import GraphSpec, Manifest
 from deadpan.classify.text import prepare
 from deadpan.training.architectures.linear import LinearProblem, feature_mass
 from deadpan.training.data.rows import lot
-from deadpan.training.graphs.ngram_graph import GraphBuilder, NgramTable, count_features
+from deadpan.training.graphs.ngram_table import GraphBuilder, NgramTable, count_features
 
 NAMED = (*LANGUAGES, "pt", "ca", "gl", "eu", "fr", "de", "nl", "ar", "hi")
 BITS = 18

@@ -6,18 +6,17 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
+from deadpan.records.post import Post
 from deadpan.training.papers import bootstrap
 from deadpan.training.settings import FitSettings
-from deadpan.tuning.examples import Examples
+from deadpan.tuning.examples import Example, Examples
 
 POSITIVES = 100
 
 
 def examples():
-    texts = [f"ironic {i}" for i in range(POSITIVES)] + [f"sincere {i}" for i in range(50)]
-    labels = np.array([[1, i % 2, np.nan] for i in range(POSITIVES)] + [[0, np.nan, np.nan]] * 50, dtype=np.float32)
-    nothing = [None] * len(texts)
-    return Examples(texts, nothing, labels, nothing, nothing, ["posts"] * len(texts))
+    ironic = [Example(Post(f"ironic {i}"), {"irony": 1, "sarcasm": i % 2}) for i in range(POSITIVES)]
+    return Examples.of(ironic + [Example(Post(f"sincere {i}"), {"irony": 0}) for i in range(50)])
 
 
 def model(sure, probability, mistakes=0):

@@ -87,6 +87,8 @@ class RouteSpec(_Part):
     thresholds: Thresholds
     base_rate: float = Field(gt=0, lt=1)
     """The share of ironic posts at which the probabilities are calibrated."""
+    implied: bool = False
+    """A variant that came with its language. A bundle that was made for the variant itself goes first."""
 
     @property
     def heads(self) -> tuple[Head, ...]:

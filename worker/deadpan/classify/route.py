@@ -106,9 +106,12 @@ def _thresholds(bundle: Bundle, route: str, risk: float) -> Thresholds:
 
 def _by_profile(bundles: Sequence[Bundle], profile: Profile | None) -> dict[str, Bundle]:
     offered: dict[str, dict[Profile, Bundle]] = {}
+    named = {name for bundle in bundles for name, spec in bundle.manifest.routes.items() if not spec.implied}
     for bundle in bundles:
         own = bundle.manifest.profile
-        for name in bundle.manifest.routes:
+        for name, spec in bundle.manifest.routes.items():
+            if spec.implied and name in named:
+                continue
             if (rival := offered.setdefault(name, {}).setdefault(own, bundle)) is not bundle:
                 raise DeadpanError(f"{rival.folder} and {bundle.folder} both serve {name} as {own}; remove one")
     wanted = profile or "accurate"

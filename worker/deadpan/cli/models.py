@@ -12,7 +12,7 @@ from deadpan.settings import POSITIONAL
 
 
 class Options(ModelSettings):
-    """List the routes, verify bundles, or import a Hugging Face text classifier as a bundle."""
+    """List the routes and their terms, verify bundles, or import a Hugging Face text classifier as a bundle."""
 
     task: Annotated[Literal["list", "verify", "import"], POSITIONAL] = Field(
         "list", description="list, verify or import."
@@ -40,21 +40,41 @@ def _list(options: Options) -> int:
 
     if options.sources:
         raise DeadpanError("list takes no arguments; name your own bundles with --models")
-    rows = [["ROUTE", "MODEL", "ARCHITECTURE", "SARCASM", "CONTEXT", "BALANCED", "CAUTIOUS", "BUNDLE"]]
-    for name, route in choose_routes(options).items():
-        uses = ["yes" if used else "no" for used in ("sarcasm" in route.spec.stages[0].heads, route.uses_context)]
-        thresholds = f"{route.spec.thresholds.balanced:.3f}", f"{route.spec.thresholds.cautious:.3f}"
-        rows.append(
-            [name, route.model, route.bundle.manifest.architecture, *uses, *thresholds, str(route.bundle.folder)]
-        )
+    routes = choose_routes(options)
+    rows = [
+        [
+            "ROUTE",
+            "MODEL",
+            "ARCHITECTURE",
+            "MOCK PRAISE",
+            "SARCASM",
+            "CONTEXT",
+            "COMMERCIAL",
+            "BALANCED",
+            "CAUTIOUS",
+            "BUNDLE",
+        ]
+    ]
+    for name, route in routes.items():
+        manifest, heads = route.bundle.manifest, route.spec.heads
+        has = "mock_praise" in heads, "sarcasm" in heads, route.uses_context, manifest.commercial
+        thresholds = f"{route.thresholds.balanced:.3f}", f"{route.thresholds.cautious:.3f}"
+        rows.append([name, route.model, manifest.architecture, *map(_yes, has), *thresholds, str(route.bundle.folder)])
     print(aligned(rows))
+    for bundle in {route.bundle.folder: route.bundle for route in routes.values()}.values():
+        sources = [[source.name, source.terms, _yes(source.commercial)] for source in bundle.manifest.sources]
+        print(f"\n{bundle.folder} learned from:\n{aligned([['SOURCE', 'STATED TERMS', 'COMMERCIAL'], *sources])}")
     return 0
 
 
-def _verify(options: Options) -> int:
-    from deadpan.classify.bundle import SHIPPED, Bundle, find_bundles
+def _yes(answer: bool) -> str:
+    return "yes" if answer else "no"
 
-    folders = list(map(Path, options.sources)) or [SHIPPED, *filter(None, [options.models])]
+
+def _verify(options: Options) -> int:
+    from deadpan.classify.bundle import Bundle, find_bundles, shipped
+
+    folders = list(map(Path, options.sources)) or [shipped(False), shipped(True), *filter(None, [options.models])]
     status = 0
     for found in (bundle for folder in folders for bundle in find_bundles(folder)):
         try:
@@ -72,7 +92,11 @@ def _import(options: Options) -> int:
         raise DeadpanError("import needs one model, its routes and a folder: models import NAME --route en --out DIR")
     from deadpan.training.importing import import_classifier
 
-    print(import_classifier(options.sources[0], options.route, options.out, options.positive, options.int8))
+    print(
+        import_classifier(
+            options.sources[0], options.route, options.out, options.positive, options.int8, options.commercial
+        )
+    )
     print(
         f"Wrote {options.out}. Fit its thresholds with `deadpan calibrate`, and serve it with --models {options.out}."
     )

@@ -1,6 +1,6 @@
 """`deadpan train`."""
 
-from deadpan.training.train_settings import TrainSettings as Options
+from deadpan.training.settings import TrainSettings as Options
 
 __all__ = ["Options", "main"]
 

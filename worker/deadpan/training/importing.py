@@ -16,6 +16,7 @@ from deadpan.classify.manifest import Calibration, GraphSpec, Manifest, RouteSpe
 from deadpan.classify.verdicts import probability
 from deadpan.errors import DeadpanError, first_line
 from deadpan.training.graphs.export import export_module
+from deadpan.training.terms import pretrained_source
 from deadpan.tuning.card import literal, write_card
 from deadpan.tuning.thresholds import NEVER
 
@@ -25,7 +26,7 @@ TOLERANCE = 0.05
 
 # Nothing is known of how the model treats sincere praise, and models trained on benchmarks flag up to half of it.
 # So it discounts only what it is all but sure of, and no logit reaches `invert`.
-UNCALIBRATED = Thresholds(balanced=0.5, cautious=0.99, invert=NEVER, halve=4.6, invert_weight=-0.8)
+UNCALIBRATED = Thresholds(balanced=0.5, cautious=0.99, invert=NEVER, discount=4.6, halve=4.6, invert_weight=-0.8)
 
 _TRIALS = (
     "Oh wonderful, the train is late again, and of course it has started to rain. Exactly what I wanted on a Monday!",
@@ -62,7 +63,9 @@ class _IronyLogit(torch.nn.Module):
         return chosen - logits[:, self._others].logsumexp(dim=1, keepdim=True) if self._others else chosen
 
 
-def import_classifier(source: str, routes: Sequence[str], out: Path, positive: Sequence[str], int8: bool) -> str:
+def import_classifier(
+    source: str, routes: Sequence[str], out: Path, positive: Sequence[str], int8: bool, commercial: bool
+) -> str:
     """Write the bundle, and return its card."""
     with new_bundle(out) as folder:
         model, tokenizer = _load(source)
@@ -90,10 +93,16 @@ def import_classifier(source: str, routes: Sequence[str], out: Path, positive: S
         if not gap <= TOLERANCE:
             way_out = "; --no-int8 keeps it in float" if int8 else ""
             raise DeadpanError(f"the graph strays from {source} by {gap:.3f}, so no bundle was written{way_out}")
+        # A classifier's licence does not tell what it was trained on, so only the user can vouch for it.
+        terms = pretrained_source(source).model_copy(update={"commercial": commercial})
         stage = Stage(graph=GRAPH, heads={"irony": Calibration(output="irony")})
         route = RouteSpec(stages=(stage,), thresholds=UNCALIBRATED, base_rate=0.5)
         manifest = Manifest(
-            profile="accurate", architecture="imported", graphs={GRAPH: spec}, routes=dict.fromkeys(routes, route)
+            profile="accurate",
+            architecture="imported",
+            sources=(terms,),
+            graphs={GRAPH: spec},
+            routes=dict.fromkeys(routes, route),
         )
         notes = _notes(source, [labels[index] for index in chosen], longest, int8, gap)
         card = write_card(out.name, manifest, {}, notes)

@@ -1,16 +1,35 @@
-"""The options that architectures read."""
+"""The options of `deadpan train`."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, FilePath, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, FilePath, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
-from deadpan.settings import Settings
+from deadpan.classify.manifest import GraphSpec
+from deadpan.errors import DeadpanError
+from deadpan.files.columns import ColumnSettings, TextColumnSettings
+from deadpan.records.tags import route_name
+from deadpan.settings import POSITIONAL, Settings
 
 PAPERS = ("courier", "aspie96", "scomodi")
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ESCALATED = 0.15
+
+_LEXICONS = ("emotion_lexicons", "affect_lexicon", "abusive_lexicons")
+_NETWORK = ("epochs", "batch_size", "learning_rate")
+_READ_BY = {
+    "ngrams": ("encoder",),
+    "transformer": ("encoder", "checkpoint", *_NETWORK),
+    "courier": ("encoder", "word_vectors", *_NETWORK),
+    "aspie96": _NETWORK,
+    "scomodi": ("encoder", "word_vectors", *_LEXICONS),
+}
 
 
 class FitSettings(Settings):
+    """Those that architectures read."""
+
     architecture: Literal["ngrams", "transformer", "courier", "aspie96", "scomodi"] = Field(
         "ngrams", description="ngrams, transformer, courier, aspie96 or scomodi."
     )
@@ -23,7 +42,7 @@ class FitSettings(Settings):
         None, description="transformer: saves the fine-tuned weights here, or if the file exists, takes them from it."
     )
     start_from: Path | None = Field(
-        None, description="ngrams: a bundle to adapt, which suits a few hundred labels. A folder, or a name: en-fast."
+        None, description="A bundle to adapt to a few hundred labels: a folder, or a name such as accurate or en-fast."
     )
     bootstrap: bool = Field(False, description="Self-bootstrap: retrain on the surest positives, for precision.")
     word_vectors: FilePath | None = Field(
@@ -38,3 +57,85 @@ class FitSettings(Settings):
     abusive_lexicons: tuple[FilePath, ...] = Field(
         (), description="scomodi: lists of abusive words, one a line or laid out as HurtLex."
     )
+
+
+class TrainSettings(FitSettings, ColumnSettings):
+    """Make a bundle from labelled JSON Lines, CSV, TSV or Excel files."""
+
+    files: Annotated[tuple[Path, ...], POSITIONAL] = Field(min_length=1, description="The labelled files.")
+    route: tuple[Annotated[str, AfterValidator(route_name)], ...] = Field(
+        min_length=1, description="The routes that the bundle serves, such as de or es-AR."
+    )
+    out: Path = Field(description="The bundle's folder. A bundle that is already there is replaced.")
+    dev: tuple[Path, ...] = Field((), description="Labelled files to choose on. Default: a fifth of the rows.")
+    feed: tuple[Path, ...] = Field((), description="Samples of an ordinary feed, of which at most 1% is inverted.")
+    sincere: tuple[Path, ...] = Field(
+        (), description="Sincere posts, of which at most 1% is inverted. Default: the held-out sincere rows."
+    )
+    polarity: tuple[Path, ...] = Field(
+        (), description="JSON Lines of posts with their literal and intended polarity, to fit the weights to."
+    )
+    distil: tuple[Path, ...] = Field((), description="JSON Lines of posts with a teacher's probabilities, to fit too.")
+    behind: tuple[Path, ...] = Field((), description="Fast bundles that settle the clear cases before this model.")
+    escalate: tuple[Annotated[str, StringConstraints(pattern=r"^([\w-]+=)?(0?\.\d+|1(\.0*)?)$")], ...] = Field(
+        (), description=f"With --behind: the share of text that this model sees ({ESCALATED}), or ROUTE=SHARE."
+    )
+    traffic: tuple[Path, ...] = Field((), description="The posts of which --escalate is a share. Default: --feed.")
+    terms: str | None = Field(None, description="The terms of your files, for the manifest: a licence, or our own.")
+    commercial: bool = Field(
+        False, description="Your files allow commercial use. Takes the commercial bundles, and refuses other terms."
+    )
+    about: FilePath | None = Field(None, description="Markdown for the card, such as the data's credits.")
+
+    @model_validator(mode="after")
+    def _options_fit_the_architecture(self) -> Self:
+        given = {name for name in self.model_fields_set if getattr(self, name)}
+        if self.start_from:
+            ignored, beside = (
+                given & {"encoder", "checkpoint", "bootstrap", "behind", "word_vectors", *_LEXICONS},
+                "--start-from",
+            )
+            ignored |= given & {"architecture"} if self.architecture in PAPERS else set()
+        else:
+            read = _READ_BY[self.architecture] + (_NETWORK if self.architecture == "ngrams" and self.encoder else ())
+            ignored, beside = given & set().union(*_READ_BY.values()) - set(read), f"--architecture {self.architecture}"
+        if ignored:
+            raise ValueError(f"--{min(ignored).replace('_', '-')} does nothing with {beside}; leave it out")
+        if not self.behind and (ignored := given & {"escalate", "traffic"}):
+            raise ValueError(f"--{min(ignored)} does nothing without --behind; leave it out")
+        if self.bootstrap and (self.checkpoint or self.distil):
+            raise ValueError("--bootstrap cannot be used with --checkpoint or --distil")
+        for name, _, _ in (share.rpartition("=") for share in self.escalate):
+            if name and route_name(name) not in self.route:
+                raise ValueError(f"--escalate names {name}, which is not a --route")
+        return self
+
+    def served_routes(self, known: Iterable[str]) -> list[str]:
+        """Those named, and every known variant of a language that is named bare."""
+        return list(dict.fromkeys([*self.route, *(name for name in known if name.partition("-")[0] in self.route)]))
+
+    def for_graph(self, spec: GraphSpec) -> Self:
+        """For adapting one of a bundle's graphs. The options for networks are the transformer's."""
+        if spec.encoding == "ngrams":
+            return self.model_copy(update={"architecture": "ngrams", **dict.fromkeys(_NETWORK)})
+        return self.model_copy(update={"architecture": "transformer"})
+
+    def require_used(self, architecture: str) -> None:
+        """Refuse the options that do nothing to the bundle of --start-from, which has this architecture."""
+        if architecture not in ("ngrams", "transformer"):
+            raise DeadpanError(f"--start-from needs an ngrams or transformer bundle, and {self.start_from} is neither")
+        ignored = [name for name in _NETWORK if getattr(self, name) and architecture == "ngrams"]
+        if "architecture" in self.model_fields_set and self.architecture != architecture:
+            ignored.append("architecture")
+        if ignored:
+            raise DeadpanError(
+                f"--{ignored[0].replace('_', '-')} does nothing with --start-from {self.start_from}; leave it out"
+            )
+
+    def share_of(self, route: str) -> float:
+        shares = {name and route_name(name): share for name, _, share in (s.rpartition("=") for s in self.escalate)}
+        return float(shares.get(route) or shares.get("") or ESCALATED)
+
+    def unlabelled(self) -> TextColumnSettings:
+        """A sample shares its text column with the labelled files, and need have no other."""
+        return TextColumnSettings.model_validate(self.model_dump(include={"text_column", "file_encoding"}))

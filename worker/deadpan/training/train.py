@@ -1,30 +1,32 @@
 """From labelled files to a bundle: read, split, fit, export, check, calibrate, write."""
 
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deadpan.classify.bundle import GRAPH, name_bundle, new_bundle, seal
+from deadpan.classify.bundle import GRAPH, Bundle, name_bundle, new_bundle, seal
 from deadpan.classify.graph import Graph
-from deadpan.classify.heads import HEADS, Head
-from deadpan.classify.manifest import Calibration, GraphSpec, Manifest, RouteSpec, Stage
-from deadpan.classify.route import run_stages
+from deadpan.classify.manifest import GraphSpec, Manifest, RouteSpec, Source, Stage
+from deadpan.classify.route import choose_routes
+from deadpan.classify.settings import ModelSettings
 from deadpan.classify.verdicts import probability
 from deadpan.errors import DeadpanError
-from deadpan.training.architectures import Exported, Trained, fit
-from deadpan.training.cascade import add_first_stages
+from deadpan.training.architectures import Start, Trained, fit
+from deadpan.training.data import written
 from deadpan.training.data.dataset import Dataset
+from deadpan.training.data.rehearsal import with_rehearsal
 from deadpan.training.papers.bootstrap import bootstrap
-from deadpan.training.train_settings import TrainSettings
-from deadpan.tuning.calibration import fit_calibration
-from deadpan.tuning.card import HeldOut, write_card
-from deadpan.tuning.corpus_terms import base_rate, has_both_classes
+from deadpan.training.routes.cascade import second_stage
+from deadpan.training.routes.fitting import adapted_route, first_stage, fresh_route, score
+from deadpan.training.settings import TrainSettings
+from deadpan.training.terms import sources_of
+from deadpan.tuning.card import write_card
 from deadpan.tuning.examples import Examples
-from deadpan.tuning.thresholds import fit_thresholds
-from deadpan.tuning.weights import Polarities, fit_weights
+from deadpan.tuning.thresholds import FEWEST_SINCERE, NEVER
 
 _CHECKED_ROWS = 500
 
@@ -46,85 +48,143 @@ class _RememberingGraph(Graph):
 
 def train(settings: TrainSettings) -> str:
     """Write the bundle, and return its card."""
+    start = settings.start_from and name_bundle(settings.start_from, settings.commercial)
+    if start:
+        settings.require_used(start.manifest.architecture)
+    behind = [name_bundle(name, settings.commercial) for name in settings.behind]
+    sources = sources_of(settings, [*filter(None, [start]), *behind])
     with new_bundle(settings.out) as folder:
         data = Dataset.read(settings)
-        _report(f"fitting {settings.architecture} to {len(data.train):,} rows, with {len(data.dev):,} held out")
-        trained = (bootstrap if settings.bootstrap else fit)(data.train, data.dev, settings)
-        exported = trained.export(folder)
-        graph = _checked_graph(folder, trained, exported, data.dev)
-        if any(data.train.contexts) and not exported.uses_context:
-            _report(f"{settings.architecture} does not read the parent's text; --architecture transformer does")
-
-        _report("calibrating")
-        graphs = {GRAPH: graph}
-        stages = {route: [_first_stage(graph, data.dev_of(route), route, settings)] for route in settings.route}
-        if settings.behind:
-            stages = add_first_stages(stages, graphs, data, settings, folder)
-        routes, held_out = _finish_routes(stages, graphs, data)
-        manifest = Manifest(
-            profile="fast" if settings.architecture == "ngrams" else "accurate",
-            architecture=settings.architecture,
-            graphs={name: graph.spec for name, graph in graphs.items()},
-            routes=routes,
-        )
-        about = [settings.about.read_text(encoding="utf-8-sig").strip()] if settings.about else []
-        card = write_card(settings.out.name, manifest, held_out, [*about, data.summary(), *exported.notes])
-        seal(folder, manifest, card)
-    return card
+        if start:
+            return _adapt(start, data, settings, [*sources, written.SOURCE], folder)
+        return write_fresh(data, settings, sources, folder, behind)
 
 
-def _checked_graph(folder: Path, trained: Trained, exported: Exported, dev: Examples) -> Graph:
+def write_fresh(
+    data: Dataset,
+    settings: TrainSettings,
+    sources: Iterable[Source],
+    folder: Path,
+    behind: Sequence[Bundle] = (),
+    start: Start | None = None,
+) -> str:
+    """Fit a model and all of its routes into the folder. Only its first weights come from `start`."""
+    firsts = _first_stages(behind, settings.route)
+    graph, notes = _fit_graph(data, settings, start, folder, GRAPH)
+    graphs: dict[str, Graph] = {GRAPH: graph}
+    for bundle in behind:  # They are copied, so that the bundle stands alone.
+        shutil.copyfile(bundle.folder / GRAPH, folder / _borrowed_name(bundle))
+        graphs[_borrowed_name(bundle)] = bundle.graph(GRAPH)
+    _report("calibrating")
+    routes = {}
+    for name in settings.route:
+        stages = [first_stage(graph, dev := data.dev_of(name))]
+        if behind:
+            # The fast bundle may be calibrated to a feed, and the blend is fitted at the held-out rows' odds.
+            first = first_stage(graphs[firsts[name]], dev).model_copy(update={"graph": firsts[name]})
+            stages = [
+                first,
+                second_stage(first, stages[0], graphs, dev, data.traffic_of(name), settings.share_of(name)),
+            ]
+        routes[name] = fresh_route(name, stages, graphs, data)
+    return _seal(folder, settings, settings.architecture, sources, graphs, routes, data, notes)
+
+
+def _adapt(start: Bundle, data: Dataset, settings: TrainSettings, sources: Iterable[Source], folder: Path) -> str:
+    """Every graph of the routes goes on learning, and the routes keep their stages."""
+    known = start.manifest.routes
+    olds = {name: known.get(name) or known.get(name.partition("-")[0]) for name in settings.served_routes(known)}
+    stages = [stage for old in olds.values() for stage in (old.stages if old else [Stage(graph=GRAPH, heads={})])]
+    graphs: dict[str, Graph] = {}
+    for name in sorted({stage.graph for stage in stages}, key=GRAPH.__eq__):  # Each is first written as GRAPH.
+        spec = start.manifest.graphs[name]
+        own = settings.for_graph(spec)
+        routes_of = [route for route, old in olds.items() if not old or any(s.graph == name for s in old.stages)]
+        rehearsed = with_rehearsal(data, start.graph(name), routes_of)
+        graphs[name], _ = _fit_graph(rehearsed, own, Start(start.path(name), spec), folder, name)
+    routes = {}
+    for name, old in olds.items():
+        if old and all(graphs[s.graph].spec.outputs == start.manifest.graphs[s.graph].outputs for s in old.stages):
+            routes[name] = adapted_route(name, old, start, graphs, data)
+        else:
+            routes[name] = fresh_route(name, [first_stage(graphs[GRAPH], data.dev_of(name))], graphs, data)
+    return _seal(folder, settings, start.manifest.architecture, sources, graphs, routes, data, ())
+
+
+def _fit_graph(
+    data: Dataset, settings: TrainSettings, start: Start | None, folder: Path, name: str
+) -> tuple[Graph, Sequence[str]]:
+    """The graph, and what the card should say of it."""
+    _report(f"fitting {settings.architecture} to {len(data.train):,} rows, with {len(data.dev):,} held out")
+    trained = (
+        bootstrap(data.train, data.dev, settings) if settings.bootstrap else fit(data.train, data.dev, settings, start)
+    )
+    exported = trained.export(folder)
+    if any(data.train.contexts) and not exported.uses_context and not start:
+        _report(f"{settings.architecture} does not read the parent's text; --architecture transformer does")
     spec = GraphSpec(
         encoding=exported.encoding,
         encoding_options=dict(exported.encoding_options),
         outputs=tuple(trained.heads),
         uses_context=exported.uses_context,
     )
-    graph = _RememberingGraph(folder / GRAPH, spec)
+    graph = _RememberingGraph((folder / GRAPH).rename(folder / name), spec)
+    _check(graph, trained, exported.tolerance, data.dev)
+    return graph, exported.notes
+
+
+def _check(graph: Graph, trained: Trained, tolerance: float, dev: Examples) -> None:
     rows = dev.select(np.arange(0, len(dev), -(-len(dev) // _CHECKED_ROWS)))
     served, fitted = (probability(m.logits(rows.texts, rows.contexts).astype(np.float64)) for m in (graph, trained))
     gap = float(np.abs(served - fitted).mean())
-    if not gap <= exported.tolerance:
+    if not gap <= tolerance:
         raise DeadpanError(f"the exported graph strays from the trained model by {gap:.3f}, so no bundle was written")
     _report(f"the graph agrees with the trained model to {gap:.4f}")
-    return graph
 
 
-def _first_stage(graph: Graph, dev: Examples, route: str, settings: TrainSettings) -> Stage:
-    """A route gets the heads that it has labels for, and keeps those of the bundle that it started from."""
-    outputs = graph.logits(dev.texts, dev.contexts)
-    start = settings.start_from and name_bundle(settings.start_from)
-    heads: dict[Head, Calibration] = {}
-    if start and route in start.manifest.routes:
-        heads |= start.manifest.routes[route].stages[0].heads
-    elif settings.distil and "praise" in graph.spec.outputs:
-        heads["praise"] = Calibration(output="praise")  # Only its ranking is used, so it can do without labels here.
-    for column, head in enumerate(HEADS):
-        if head in graph.spec.outputs and (head == "irony" or has_both_classes(dev.labels[:, column], fewest=2)):
-            heads[head] = fit_calibration(head, dev, outputs[:, graph.spec.outputs.index(head)])
-    return Stage(graph=GRAPH, heads=heads)
+def _first_stages(behind: Sequence[Bundle], routes: Sequence[str]) -> dict[str, str]:
+    """Each route's fast graph."""
+    for bundle in behind:
+        if list(bundle.manifest.checksums) != [GRAPH]:
+            raise DeadpanError(f"--behind needs ngrams bundles, and {bundle.folder} is not one")
+    firsts = {route: _borrowed_name(bundle) for bundle in behind for route in bundle.manifest.routes}
+    if behind and (missing := sorted(set(routes) - firsts.keys())):
+        raise DeadpanError(f"no --behind bundle serves {missing[0]}; name one that does")
+    return firsts
 
 
-def _finish_routes(
-    stages: Mapping[str, Sequence[Stage]], graphs: Mapping[str, Graph], data: Dataset
-) -> tuple[dict[str, RouteSpec], dict[str, HeldOut]]:
-    routes, held_out = {}, {}
-    for route, steps in stages.items():
-        dev = data.dev_of(route)
-        known = data.polarities_of(route)
-        logits, known_logits, *sincere = (
-            run_stages(steps, graphs.__getitem__, rows.texts, rows.contexts)
-            for rows in (dev, known, *data.guards_of(route))
-        )
-        if len(known):
-            literal, intended, _ = known.labels.astype(np.float64).T
-            polarities = Polarities(known_logits, literal, intended, np.ones(len(known)))
-        else:
-            polarities = Polarities.assumed(logits[dev.irony == 1], np.concatenate(sincere))
-        thresholds = fit_weights(fit_thresholds(logits, dev, sincere), polarities)
-        routes[route] = RouteSpec(stages=tuple(steps), thresholds=thresholds, base_rate=round(base_rate(dev.irony), 3))
-        held_out[route] = logits, dev.irony
-    return routes, held_out
+def _borrowed_name(bundle: Bundle) -> str:
+    return f"{min(bundle.manifest.routes)}-fast.onnx"
+
+
+def _seal(
+    folder: Path,
+    settings: TrainSettings,
+    architecture: str,
+    sources: Iterable[Source],
+    graphs: dict[str, Graph],
+    routes: dict[str, RouteSpec],
+    data: Dataset,
+    notes: Sequence[str],
+) -> str:
+    held_out = {name: (score(routes[name].stages, graphs, dev := data.dev_of(name)), dev) for name in settings.route}
+    for name in settings.route:
+        if routes[name].thresholds.invert >= NEVER:
+            _report(f"{name} inverts only marked posts: it needs {FEWEST_SINCERE} held-out sincere rows, or --sincere")
+    for name in settings.served_routes(choose_routes(ModelSettings())):
+        spec = routes.get(name) or routes[name.partition("-")[0]]
+        routes[name] = spec.model_copy(update={"implied": name not in settings.route})
+    manifest = Manifest(
+        profile="fast" if architecture == "ngrams" else "accurate",
+        architecture=architecture,
+        sources=tuple(dict.fromkeys(sources)),
+        graphs={name: graph.spec for name, graph in graphs.items()},
+        routes=routes,
+    )
+    about = [settings.about.read_text(encoding="utf-8-sig").strip()] if settings.about else []
+    card = write_card(settings.out.name, manifest, held_out, [*about, data.summary(), *notes])
+    seal(folder, manifest, card)
+    return card
 
 
 def _report(message: str) -> None:

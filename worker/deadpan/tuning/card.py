@@ -3,46 +3,58 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from deadpan.classify.heads import Logits
 from deadpan.classify.manifest import Manifest
 from deadpan.classify.verdicts import INVERT, judge
 from deadpan.evaluation.metrics import macro_f1
+from deadpan.tuning.examples import Examples, has_both_classes
 
-HeldOut = tuple[NDArray[np.float64], NDArray[np.float32]]
-"""A route's calibrated logits, and the irony labels of the same rows."""
+HeldOut = tuple[Logits, Examples]
+"""A route's calibrated logits, and the rows that they are of."""
 
-_CHOSEN_ON = "These rows also chose the thresholds. Measure on others with `deadpan evaluate`."
+FEWEST_TO_REPORT = 15
+"""Of each class. A score on fewer rows says nothing, however high it is."""
+
+_CHOSEN_ON = "These rows were not fitted, but may have set thresholds. Measure on others with `deadpan evaluate`."
 _LIMITS = """\
 ## Limits
 
 - Probabilities hold at the stated base rate. On a feed with less irony, fewer flags are right; `deadpan calibrate`
   fits the thresholds to a feed.
-- The model sees no links, mentions, images or authors, and only the ends of a long post.
-- The weights carry whatever terms the data above does.\
+- The model sees no links, mentions, images or authors, and only the ends of a long post.\
 """
 
 
 def write_card(title: str, manifest: Manifest, held_out: Mapping[str, HeldOut], sections: Iterable[str]) -> str:
     rows = []
-    for name, (logits, labels) in held_out.items():
-        spec, ironic = manifest.routes[name], labels == 1
+    for name, (logits, posts) in held_out.items():
+        spec, ironic, known = manifest.routes[name], posts.irony == 1, np.isfinite(posts.irony)
         verdicts = judge(logits, spec.thresholds, "balanced")
-        inverted = verdicts.action == INVERT
-        rows.append(
-            [
-                name,
-                f"{len(labels):,}",
-                f"{spec.base_rate:.0%}",
-                f"{macro_f1(ironic, verdicts.ironic):.3f}",
-                f"{inverted[ironic].mean():.1%}",
-                f"{inverted[~ironic].mean():.1%}",
+        inverted, mock = verdicts.action == INVERT, posts.mock_praise == 1
+        scores = ["too few rows"] * 3
+        if has_both_classes(posts.irony, FEWEST_TO_REPORT):
+            caught = f"{inverted[mock].mean():.1%}" if mock.sum() >= FEWEST_TO_REPORT else ""
+            scores = [
+                f"{macro_f1(ironic[known], verdicts.ironic[known]):.3f}",
+                caught,
+                f"{inverted[posts.irony == 0].mean():.1%}",
             ]
-        )
-    headings = ["Route", "Rows", "Base rate", "Macro-F1, balanced", "Ironic inverted", "Others inverted"]
+        rows.append([name, f"{len(posts):,}", f"{spec.base_rate:.0%}", *scores])
+    headings = ["Route", "Rows", "Base rate", "Macro-F1, balanced", "Mock praise inverted", "Not ironic, inverted"]
     summary = f"Architecture `{manifest.architecture}`, profile `{manifest.profile}`."
     scores = ["## Held-out scores", _CHOSEN_ON, table(headings, rows)] if rows else []
-    return "\n\n".join([f"# {literal(title)}", summary, *sections, *scores, _LIMITS]) + "\n"
+    return "\n\n".join([f"# {literal(title)}", summary, terms(manifest), *sections, *scores, _LIMITS]) + "\n"
+
+
+def terms(manifest: Manifest) -> str:
+    verdict = (
+        "The stated terms of all that these weights learned from allow commercial use."
+        if manifest.commercial
+        else "**These weights learned from non-commercial data, or from data whose terms are not known.**"
+    )
+    rows = [[literal(s.name), literal(s.terms), "yes" if s.commercial else "no"] for s in manifest.sources]
+    return f"## Terms\n\n{verdict}\n\n{table(['Source', 'Stated terms', 'Known to allow commercial use'], rows)}"
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

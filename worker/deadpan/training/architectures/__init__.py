@@ -1,4 +1,7 @@
-"""The trainable architectures. Each module offers `fit(train, dev, settings) -> Trained`."""
+"""The trainable architectures. Each module offers `fit(train, dev, settings) -> Trained`.
+
+Ours also take a `start`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deadpan.classify.encodings import Kind
+from deadpan.classify.manifest import GraphSpec
 from deadpan.training.settings import PAPERS, FitSettings
 from deadpan.tuning.examples import Examples
 
@@ -39,7 +43,16 @@ class Trained(Protocol):
         """Write `model.onnx`, whose one output is `logits`, and any file that its encoding reads."""
 
 
-def fit(train: Examples, dev: Examples, settings: FitSettings) -> Trained:
+@dataclass(frozen=True)
+class Start:
+    """A graph of an existing bundle, whose weights a model starts from."""
+
+    path: Path
+    spec: GraphSpec
+
+
+def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | None = None) -> Trained:
     package = "papers" if settings.architecture in PAPERS else "architectures"
-    trained: Trained = import_module(f"deadpan.training.{package}.{settings.architecture}").fit(train, dev, settings)
+    module = import_module(f"deadpan.training.{package}.{settings.architecture}")
+    trained: Trained = module.fit(train, dev, settings, start) if start else module.fit(train, dev, settings)
     return trained

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from scipy import sparse
 
-from deadpan.training.architectures.device import best_device
-from deadpan.training.graphs.ngram_graph import NgramTable
+from deadpan.training.device import best_device
+from deadpan.training.graphs.ngram_table import NgramTable
 
 Loss = Callable[[torch.Tensor], torch.Tensor]
 

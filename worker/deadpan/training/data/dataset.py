@@ -2,38 +2,52 @@
 
 import sys
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from deadpan.classify.heads import PRAISE
 from deadpan.records.tags import parse_tag
 from deadpan.training.data.rows import (
     read_examples,
-    read_model_labelled,
     read_polarities,
+    read_taught,
     require_both_classes,
     split,
     without,
 )
-from deadpan.training.train_settings import TrainSettings
+from deadpan.training.data.written import written
+from deadpan.training.settings import TrainSettings
 from deadpan.tuning.card import literal, table
-from deadpan.tuning.corpus_terms import corpus_rows, has_both_classes
-from deadpan.tuning.examples import Examples
+from deadpan.tuning.examples import Examples, has_both_classes, joined
+from deadpan.tuning.weights import Polarities
 
 FEWEST_OF_A_CLASS = 5
+WRITTEN_ALLOWANCE = 3
+"""Written praise borrows the words of mock praise on purpose, so three times as much of it may be touched."""
+
+
+class Guard(NamedTuple):
+    """Posts of which the thresholds must leave nearly all alone."""
+
+    posts: Examples
+    allowance: float = 1
 
 
 @dataclass(frozen=True)
 class Dataset:
     train: Examples
     dev: Examples
-    sincere: Sequence[Examples]
+    sincere: Sequence[Examples] = ()
     """Samples of posts to leave alone. With none, the sincere rows of `dev` serve."""
-    feeds: Sequence[Examples]
-    traffic: Sequence[Examples]
-    polarities: Examples
+    feeds: Sequence[Examples] = ()
+    traffic: Sequence[Examples] = ()
+    natural: Examples = field(default_factory=lambda: Examples.of([]))
+    """Labelled rows in a feed's own mix, at which to calibrate. With none, `dev` sets the base rate."""
+    polarities: Polarities = field(default_factory=lambda: read_polarities([]))
 
     @classmethod
     def read(cls, settings: TrainSettings) -> Self:
@@ -50,39 +64,48 @@ class Dataset:
         )
         train = without(train, [dev, *sincere])
         require_both_classes(train, [f"{path} (less the held-out rows)" for path in settings.files], 2)
-        if settings.distil:
-            train += _in_languages(read_model_labelled(settings.distil), settings.route)
-        return cls(train, dev, sincere, feeds, traffic, read_polarities(settings.polarity))
+        train = train.at_corpus_odds() + _in_languages(read_taught(settings.distil), settings.route)
+        return cls(train, dev.at_corpus_odds(), sincere, feeds, traffic, polarities=read_polarities(settings.polarity))
 
     def dev_of(self, route: str) -> Examples:
         """The rows tagged with the route itself if there are enough, else those of its language, else all."""
-        tagged = _tagged(self.dev, route)
+        tagged, spoken = _tagged(self.dev, route), _matching(self.dev, [route])
         if has_both_classes(tagged.irony, fewest=30):
-            return tagged
-        spoken = _matching(self.dev, [route])
+            # Rows that are there only for the other heads serve every variant.
+            return tagged.select(np.isfinite(tagged.irony)) + spoken.select(np.isnan(spoken.irony))
         return spoken if has_both_classes(spoken.irony, fewest=2) else self.dev
 
     def traffic_of(self, route: str) -> Examples:
         """Ordinary posts of the route itself if there are enough, else of its language, else the held-out rows."""
-        first, *rest = _samples_of(self.traffic, route) or _samples_of(self.feeds, route) or [self.dev_of(route)]
-        tagged = _tagged(spoken := sum(rest, first), route)
+        spoken = joined(_samples_of(self.traffic, route) or _samples_of(self.feeds, route) or [self.dev_of(route)])
+        tagged = _tagged(spoken, route)
         return tagged if len(tagged) >= 200 else spoken
 
-    def guards_of(self, route: str) -> list[Examples]:
-        """The samples of which the cautious thresholds must leave nearly all alone."""
-        dev = self.dev_of(route)
-        return (_samples_of(self.sincere, route) or [dev.select(dev.irony == 0)]) + _samples_of(self.feeds, route)
+    def samples_of(self, route: str) -> list[Examples]:
+        """The sincere samples and feed samples that were named."""
+        return _samples_of([*self.sincere, *self.feeds], route)
 
-    def polarities_of(self, route: str) -> Examples:
-        return _matching(self.polarities, [route])
+    def guards_of(self, route: str) -> list[Guard]:
+        dev, ours = self.dev_of(route), written("dev", route.partition("-")[0])
+        own = [] if _samples_of(self.sincere, route) else [dev.select(dev.irony == 0)]
+        guards = [Guard(posts) for posts in own + self.samples_of(route)]
+        praise = ours.select(ours.labels[:, PRAISE] == 1)
+        return [*guards, Guard(praise, WRITTEN_ALLOWANCE)] if len(praise) else guards
+
+    def natural_of(self, route: str) -> Examples:
+        return _matching(self.natural, [route])
+
+    def polarities_of(self, route: str) -> Polarities:
+        known, own = self.polarities, _speaks(self.polarities.posts, [route])
+        return Polarities(known.posts.select(own), known.literal[own], known.intended[own])
 
     def summary(self) -> str:
-        roles = [("fitting", self.train), ("held out", self.dev)]
+        roles = [("fitting", self.train), ("held out", self.dev), ("calibration", self.natural)]
         roles += [("sincere sample", rows) for rows in self.sincere] + [("feed sample", rows) for rows in self.feeds]
         rows = [
             [literal(Path(corpus).name), role, f"{len(members):,}"]
             for role, examples in roles
-            for corpus, members in corpus_rows(examples.corpora).items()
+            for corpus, members in examples.by_corpus().items()
         ]
         return "## Data\n\n" + table(["File", "Use", "Rows"], rows)
 
@@ -91,10 +114,13 @@ def _tagged(examples: Examples, route: str) -> Examples:
     return examples.select(np.array([str(parse_tag(lang)) == route for lang in examples.langs], dtype=bool))
 
 
-def _matching(examples: Examples, routes: Collection[str]) -> Examples:
+def _speaks(examples: Examples, routes: Collection[str]) -> NDArray[np.bool_]:
     languages = {route.partition("-")[0] for route in routes}
-    tags = map(parse_tag, examples.langs)
-    return examples.select(np.array([tag is None or tag.lang in languages for tag in tags], dtype=bool))
+    return np.array([tag is None or tag.lang in languages for tag in map(parse_tag, examples.langs)], dtype=bool)
+
+
+def _matching(examples: Examples, routes: Collection[str]) -> Examples:
+    return examples.select(_speaks(examples, routes))
 
 
 def _in_languages(examples: Examples, routes: Collection[str], report: bool = False) -> Examples:

@@ -2,95 +2,69 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
 
-from deadpan.classify.heads import HEADS
-from deadpan.classify.manifest import Probability
+from deadpan.classify.heads import HEADS, Head
 from deadpan.classify.text import prepare
 from deadpan.errors import DeadpanError
 from deadpan.files.columns import TextColumnSettings
-from deadpan.files.grids import lines
 from deadpan.files.tables import Labels, Row, read_rows
-from deadpan.records.post import Post
-from deadpan.settings import describe
-from deadpan.tuning.corpus_terms import MODEL_LABELLED
-from deadpan.tuning.examples import Examples
+from deadpan.tuning.examples import Example, Examples
+from deadpan.tuning.weights import Polarities
 
 HELD_OUT_SHARE = 0.2
 _NOT_A_WORD = re.compile(r"\W+")
 
 
-class _Row(BaseModel):
-    text: str
-    context: str | None = None
-    lang: str | None = None
-
-    def post(self) -> Post:
-        return Post(self.text, lang=self.lang, context=self.context)
-
-
-RowT = TypeVar("RowT", bound=_Row)
-
-
-class PolarityRow(_Row):
-    literal: float = Field(ge=-1, le=1)
-    intended: float = Field(ge=-1, le=1)
-
-
-class ModelLabelledRow(_Row):
-    irony: Probability
-    sarcasm: Probability | None = None
-    praise: Probability | None = None
-
-
 def read_examples(paths: Iterable[Path], columns: TextColumnSettings, labels: Labels = "required") -> Examples:
-    return _examples((row.post, _labels(row), row.topic, str(row.file)) for row in read_rows(paths, columns, labels))
+    rows = read_rows(paths, columns, labels)
+    return Examples.of(Example(row.post, _labels(row), str(row.file), row.topic) for row in rows)
 
 
-def read_model_labelled(paths: Iterable[Path]) -> Examples:
-    rows = _read_lines(paths, ModelLabelledRow)
-    return _examples((row.post(), [row.irony, row.sarcasm, row.praise], None, MODEL_LABELLED) for row in rows)
+def read_taught(paths: Iterable[Path]) -> Examples:
+    """Rows whose labels are a teacher's probabilities, which assume even odds."""
+    rows = _with_numbers(paths, HEADS, required=("irony",), lowest=0)
+    examples = (Example(row.post, {head: row.numbers.get(head) for head in HEADS}, str(row.file)) for row in rows)
+    return Examples.of(examples, taught=True)
 
 
-def read_polarities(paths: Iterable[Path]) -> Examples:
-    """The rows that sound positive. Their first two labels are their literal and intended polarities."""
-    rows = _read_lines(paths, PolarityRow)
-    return _examples((row.post(), [row.literal, row.intended, None], None, "") for row in rows if row.literal > 0)
+def read_polarities(paths: Iterable[Path]) -> Polarities:
+    """The rows that sound positive."""
+    names = ("literal", "intended")
+    rows = _with_numbers(paths, names, required=names, lowest=-1)
+    kept = [row for row in rows if row.numbers["literal"] > 0 and prepare(row.post.text)]
+    literal, intended = (np.array([row.numbers[name] for row in kept]) for name in names)
+    return Polarities(Examples.of(Example(row.post, {}) for row in kept), literal, intended)
 
 
-def _read_lines(paths: Iterable[Path], model: type[RowT]) -> Iterator[RowT]:
-    for path in paths:
-        row = None
-        for number, line in enumerate(lines(path, "utf-8"), 1):
-            try:
-                if line.strip():
-                    yield (row := model.model_validate_json(line))
-            except ValidationError as error:
-                raise DeadpanError(f"{path}, row {number}: {describe(error)}") from None
-        if row is None:
-            raise DeadpanError(f"{path}: the file has no rows")
+def implied_labels(
+    irony: bool | None, sarcasm: bool | None, praise: bool | None, mock_praise: bool | None, sentiment: str | None
+) -> Mapping[Head, float | None]:
+    """What a row's labels say of each head, with what they imply of one another."""
+    if praise is None and sentiment:
+        praise = sentiment == "positive" and not irony
+    return {
+        "irony": mock_praise or irony,
+        "sarcasm": sarcasm if irony else None,
+        "praise": False if mock_praise else praise,
+        "mock_praise": False if irony is False and mock_praise is None else mock_praise,
+        "complaint": mock_praise or (sentiment == "negative" if sentiment else False if praise else None),
+    }
 
 
-def _labels(row: Row) -> list[float | None]:
-    return [row.irony, row.sarcasm if row.irony else None, row.praise]
+def _labels(row: Row) -> Mapping[Head, float | None]:
+    return implied_labels(row.irony, row.sarcasm, row.praise, row.mock_praise, row.sentiment)
 
 
-def _examples(rows: Iterable[tuple[Post, list[float | None], str | None, str]]) -> Examples:
-    """Rows left with no text are dropped, as serving skips them."""
-    kept = [(text, *row) for row in rows if (text := prepare(row[0].text))]
-    return Examples(
-        texts=[row[0] for row in kept],
-        contexts=[prepare(row[1].context or "") or None for row in kept],
-        labels=np.array([row[2] for row in kept], dtype=np.float32).reshape(-1, len(HEADS)),
-        topics=[row[3] for row in kept],
-        langs=[row[1].lang for row in kept],
-        corpora=[row[4] for row in kept],
-    )
+def _with_numbers(paths: Iterable[Path], names: Sequence[str], required: Sequence[str], lowest: int) -> Iterator[Row]:
+    for row in read_rows(paths, TextColumnSettings(), "ignored", names):
+        for name in names:
+            if not lowest <= row.numbers.get(name, np.nan if name in required else 0) <= 1:
+                raise DeadpanError(f"{row.place}: {name} must be a number from {lowest} to 1")
+        yield row
 
 
 def duplicate_key(text: str) -> str:

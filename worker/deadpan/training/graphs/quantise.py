@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from onnx import NodeProto
 from onnx.helper import make_node
 
-from deadpan.training.graphs.graph_editor import GraphEditor
+from deadpan.training.graphs.editor import GraphEditor
 
 # Without VNNI, x86 adds pairs of uint8 x int8 products in 16 bits. 2 x 255 x 64 just fits, so nothing saturates.
 WEIGHT_LIMIT = 64

@@ -13,7 +13,8 @@ from deadpan.classify.bundle import GRAPH
 from deadpan.classify.encodings.characters import FLAGS, flag_vectors
 from deadpan.training.architectures import Exported
 from deadpan.training.graphs.export import export_module
-from deadpan.training.papers.minibatches import Rows, Schedule, predict, train_network
+from deadpan.training.minibatches import Rows, predict
+from deadpan.training.papers.early_stopping import Schedule, train_network
 from deadpan.training.settings import FitSettings
 from deadpan.tuning.examples import Examples
 
@@ -69,7 +70,7 @@ class Aspie96:
 
     def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
         rows = list(flag_vectors(texts))
-        return np.stack([predict(network, rows) for network in self.networks.values()], axis=1)
+        return np.concatenate([predict(network, rows) for network in self.networks.values()], axis=1)
 
     def export(self, folder: Path) -> Exported:
         example = {"characters": torch.tensor(flag_vectors([""]))}

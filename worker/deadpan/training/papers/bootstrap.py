@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from deadpan.classify.heads import IRONY
 from deadpan.training.architectures import Exported, Trained, fit
 from deadpan.training.settings import FitSettings
 from deadpan.tuning.examples import Examples
@@ -84,21 +85,23 @@ def _confidence(model: Trained, part: Examples) -> NDArray[np.float32]:
     positive = part.irony > 0.5
     rows = part.select(positive)
     confidence = np.full(len(part), -np.inf, dtype=np.float32)
-    confidence[positive] = model.logits(rows.texts, rows.contexts)[:, 0]
+    confidence[positive] = model.logits(rows.texts, rows.contexts)[:, IRONY]
     return confidence
 
 
 def _keeping(part: Examples, kept: NDArray[np.bool_]) -> Examples:
     """The other positives lose only their irony label, so that the other heads still learn from them."""
     labels = part.labels.copy()
-    labels[(part.irony > 0.5) & ~kept, 0] = np.nan
+    labels[(part.irony > 0.5) & ~kept, IRONY] = np.nan
     return replace(part, labels=labels).select(np.flatnonzero(np.isfinite(labels).any(axis=1)))
 
 
 def _top_precision(model: Trained, dev: Examples) -> float:
     """Thresholds are set after training, so what counts is how clean the top of the ranking is."""
     dev = dev.select(~np.isnan(dev.irony))
-    ranks = 1 + np.flatnonzero(dev.irony[np.argsort(-model.logits(dev.texts, dev.contexts)[:, 0], kind="stable")] > 0.5)
+    ranks = 1 + np.flatnonzero(
+        dev.irony[np.argsort(-model.logits(dev.texts, dev.contexts)[:, IRONY], kind="stable")] > 0.5
+    )
     top = ranks[: math.ceil(TOP_SHARE * len(ranks))]
     return float(np.mean(np.arange(1, len(top) + 1) / top))
 

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from deadpan.classify.bundle import GRAPH
 from deadpan.training.architectures import Exported
 from deadpan.training.graphs.export import export_module
-from deadpan.training.papers.minibatches import Rows, Schedule, predict, train_network
+from deadpan.training.minibatches import Rows, predict
+from deadpan.training.papers.early_stopping import Schedule, train_network
 from deadpan.training.papers.word_vectors import word_vectors
 from deadpan.training.settings import FitSettings
 from deadpan.tuning.examples import Examples
@@ -55,7 +56,7 @@ class Courier:
     heads = ("irony",)
 
     def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
-        return predict(self.network, _encode(self.tokenizer, texts))[:, None]
+        return predict(self.network, _encode(self.tokenizer, texts))
 
     def export(self, folder: Path) -> Exported:
         export_module(self.network, {"input_ids": torch.ones(1, 3, dtype=torch.int64)}, folder / GRAPH)

@@ -45,9 +45,22 @@ class NgramTable:
         return len(self.mass).bit_length() - 1
 
     def logits(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        counts = count_features(texts, self.bits)
+        return self.apply(count_features(texts, self.bits))
+
+    def apply(self, counts: sparse.csr_array) -> NDArray[np.float32]:
         lengths = np.sqrt(counts @ self.mass.astype(np.float32))
         return np.asarray(counts @ self.weights / lengths[:, None] + self.bias, dtype=np.float32)
+
+    def scaled(self, share: float) -> Self:
+        return type(self)(self.weights * np.float32(share), self.mass, self.bias * np.float32(share))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.weights + other.weights, self.mass, self.bias + other.bias)
+
+    def with_columns(self, names: Sequence[str], wanted: Sequence[str]) -> Self:
+        """Given its columns' names: those wanted, with zeros for any that it lacks."""
+        choice = np.array([[name == other for other in wanted] for name in names], dtype=np.float32)
+        return type(self)(self.weights @ choice, self.mass, self.bias @ choice)
 
     def constants(self) -> list[onnx.TensorProto]:
         """As a graph stores it: one byte a weight, beside the row's mass."""
@@ -60,12 +73,6 @@ class NgramTable:
     def of(cls, model: onnx.ModelProto) -> Self:
         stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         return cls(stored["table"][:, :-1] * stored["scale"], stored["table"][:, -1], stored["bias"])
-
-    def put(self, model: onnx.ModelProto) -> None:
-        """Take the place of the model's table."""
-        stored = {tensor.name: tensor for tensor in model.graph.initializer}
-        for tensor in self.constants():
-            stored[tensor.name].CopyFrom(tensor)
 
 
 class GraphBuilder:

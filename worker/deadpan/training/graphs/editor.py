@@ -30,6 +30,15 @@ class GraphEditor:
         node = self._makers.get(value)
         return self.maker(node.input[0], through) if node is not None and node.op_type in through else node
 
+    def ancestors(self, value: str) -> list[NodeProto]:
+        """Every node that a value needs, in the graph's order."""
+        needed, found = {value}, []
+        for node in reversed(self.nodes):
+            if needed.intersection(node.output):
+                needed.update(_inputs(node))
+                found.append(node)
+        return found[::-1]
+
     def follow(self, node: NodeProto, *kinds: str) -> NodeProto | None:
         """The end of a chain of nodes of these kinds, each the only reader of the one before."""
         for kind in kinds:

@@ -1,11 +1,10 @@
-"""The training loop of the small binary networks: seeded minibatches, stopped early on the dev rows."""
+"""How the papers' small binary networks are trained: until the dev rows stop gaining."""
 
 import copy
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,11 +15,11 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from deadpan.errors import DeadpanError
-from deadpan.training.architectures.device import best_device
+from deadpan.training.device import best_device
+from deadpan.training.minibatches import Batch, Rows, descend, predict, shuffled_batches, stack
 from deadpan.training.settings import FitSettings
 
-Rows = Sequence[NDArray[Any]]
-"""Encoded texts. They may differ in length, and a batch then pads them with zeros on the right."""
+_SLACK = 0.2
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,10 @@ def train_network(
     share = float(labels.mean())
     positive_weight = torch.tensor((1 - share) / share if schedule.balance else 1.0)
 
+    def loss(batch: Batch) -> Tensor:
+        answers = network(stack(rows, batch).to(device))[:, 0]
+        return binary_cross_entropy_with_logits(answers, labels[batch], pos_weight=positive_weight)
+
     # The weights that are judged and kept are a running mean, which jumps about far less than the last step's.
     # It looks back over about an epoch, and no further than 200 steps.
     steps = math.ceil(len(rows) / size)
@@ -63,13 +66,7 @@ def train_network(
     best, best_loss, best_epoch = averaged, math.inf, 0
     with tqdm(total=epochs * steps, desc=name, unit="batch", disable=None, leave=False) as progress:
         for epoch in range(epochs):
-            for batch in _shuffled_batches(rows, size, random):
-                answers = network(_stack(rows, batch).to(device))[:, 0]
-                loss = binary_cross_entropy_with_logits(answers, labels[batch], pos_weight=positive_weight)
-                optimiser.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                optimiser.step()
+            for _ in descend(network, shuffled_batches(rows, size, random, _SLACK), loss, optimiser):
                 update_average(list(averaged.parameters()), list(network.parameters()), 0)
                 progress.update()
             dev_loss = _loss(averaged, *dev, positive_weight)
@@ -83,34 +80,6 @@ def train_network(
     return best.eval()
 
 
-def predict(network: nn.Module, rows: Rows) -> NDArray[np.float32]:
-    """A logit for each row."""
-    network.eval()
-    device = next(network.parameters()).device
-    order = np.argsort([len(row) for row in rows], kind="stable")
-    logits = np.empty(len(rows), dtype=np.float32)
-    with torch.no_grad():
-        for start in range(0, len(rows), 256):
-            batch = order[start : start + 256]
-            logits[batch] = network(_stack(rows, batch).to(device))[:, 0].cpu().numpy()
-    return logits
-
-
 def _loss(network: nn.Module, rows: Rows, labels: NDArray[np.float32], positive_weight: Tensor) -> float:
-    logits = torch.from_numpy(predict(network, rows))
+    logits = torch.from_numpy(predict(network, rows)[:, 0])
     return float(binary_cross_entropy_with_logits(logits, torch.tensor(labels), pos_weight=positive_weight))
-
-
-def _shuffled_batches(rows: Rows, size: int, random: np.random.Generator) -> list[NDArray[np.intp]]:
-    """Rows of about one length share a batch, so that little time goes on padding."""
-    lengths = np.array([len(row) for row in rows])
-    order = np.argsort(lengths * random.uniform(0.8, 1.2, len(rows)))
-    return [order[start : start + size] for start in random.permutation(range(0, len(rows), size))]
-
-
-def _stack(rows: Rows, batch: NDArray[np.intp]) -> Tensor:
-    first = rows[batch[0]]
-    stacked = np.zeros((len(batch), max(len(rows[i]) for i in batch), *first.shape[1:]), dtype=first.dtype)
-    for place, i in enumerate(batch):
-        stacked[place, : len(rows[i])] = rows[i]
-    return torch.from_numpy(stacked)

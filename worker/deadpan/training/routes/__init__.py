@@ -1,0 +1,1 @@
+"""From fitted graphs to routes: calibration, gates and thresholds."""

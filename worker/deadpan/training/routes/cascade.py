@@ -1,0 +1,67 @@
+"""Puts a slow model behind a fast one, which then settles the clear cases."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from deadpan.classify.graph import Graph
+from deadpan.classify.heads import COLUMN, IRONY, Head, Logits
+from deadpan.classify.manifest import Calibration, Gate, Stage
+from deadpan.classify.route import admits, run_stages, suspicion
+from deadpan.evaluation.metrics import roc_auc
+from deadpan.training.routes.calibration import BLEND, fit_calibration
+from deadpan.tuning.examples import Examples, has_both_classes
+
+SETTLED_IRONIC = 4.0
+"""The logit, about 98%, past which the first stage's word on irony stands."""
+NEVER_SETTLED = 100.0
+"""Sincere praise can use every word of mock praise, so the first stage alone never inverts."""
+MOCK_PRAISE_SHARE = 0.6
+"""Of the text that is passed on, how much the mock-praise gate chooses. The irony gate chooses the rest."""
+REPLY_BONUS = 1.5
+
+_LENGTH_PENALTIES = (0.8, 0.4, 0.0)
+_AS_GOOD = 0.005
+_FIXED_COST_IN_CHARACTERS = 20
+
+
+def second_stage(
+    first: Stage, slow: Stage, graphs: Mapping[str, Graph], dev: Examples, traffic: Examples, share: float
+) -> Stage:
+    """`slow`, blended with `first`, for the most suspect `share` of the traffic's text."""
+
+    def logits(rows: Examples, *stages: Stage) -> Logits:
+        return run_stages([first, *stages], graphs.__getitem__, rows.texts, rows.contexts)
+
+    graph = graphs[slow.graph]
+    so_far, outputs = logits(dev), graph.logits(dev.texts, dev.contexts)
+    heads: dict[Head, Calibration] = {}
+    for head in (head for head in first.heads if head in slow.heads):
+        heads[head] = Calibration(output=head, scale=BLEND[0], carry=BLEND[1])
+        if head == "irony" or has_both_classes(dev.labels[:, COLUMN[head]]):
+            output = outputs[:, graph.spec.outputs.index(head)]
+            heads[head] = fit_calibration(head, dev, output, so_far[:, COLUMN[head]])
+
+    ordinary = logits(traffic)
+    costs = np.array([len(text) + _FIXED_COST_IN_CHARACTERS for text in traffic.texts])
+
+    def opened(gate: Gate, total: float, *others: Gate) -> Gate:
+        """Just wide enough that it and the others pass on `total` between them."""
+        suspicions = suspicion(gate, ordinary, traffic.texts, traffic.contexts)
+        suspicions[admits(others, ordinary, traffic.texts, traffic.contexts)] = suspicions.max()
+        lowest = float(np.quantile(suspicions, 1 - total, weights=costs, method="inverted_cdf"))
+        return gate.model_copy(update={"between": (round(lowest, 3), gate.between[1])})
+
+    gates = []
+    if "mock_praise" in heads:
+        closed = Gate(head="mock_praise", between=(NEVER_SETTLED, NEVER_SETTLED), reply_bonus=REPLY_BONUS)
+        gates.append(opened(closed, share * MOCK_PRAISE_SHARE))
+
+    def gated(penalty: float) -> Stage:
+        closed = Gate(head="irony", between=(SETTLED_IRONIC, SETTLED_IRONIC), length_penalty=penalty)
+        return Stage(graph=slow.graph, heads=heads, gates=(*gates, opened(closed, share, *gates)))
+
+    # Plain irony tends to be short, so the heaviest penalty is taken unless the held-out rows speak against it.
+    stages, known = [gated(penalty) for penalty in _LENGTH_PENALTIES], dev.select(np.isfinite(dev.irony))
+    areas = [roc_auc(known.irony == 1, logits(known, stage)[:, IRONY]) for stage in stages]
+    return next(stage for stage, area in zip(stages, areas, strict=True) if area >= max(areas) - _AS_GOOD)
