@@ -1,6 +1,7 @@
 """Made-up payloads in the shape, and of about the size, of each feed's real ones."""
 
 import html
+import json
 
 TEXT = "Oh great, the 7:40 is cancelled again & I <3 standing in the rain"
 CUT = "Oh great, the 7:40 is… https://t.example/abc"
@@ -88,6 +89,26 @@ def bluesky(text=TEXT, id="101", lang="en"):
     return bluesky_event(id, record=record)
 
 
+def jetstream(kind="commit", **fields):
+    return {"$type": "message", "payload": {"$type": f"network.bsky.jetstream.subscribeEvents#{kind}", **fields}}
+
+
+def bluesky_view(text=TEXT, id="101", **record):
+    return {"uri": bluesky_uri(id), "cid": "bafy", "author": {"did": DID}, "record": {"text": text, **record}}
+
+
+def x_activity(event_type, payload, **fields):
+    return {"data": {"event_uuid": "1", "event_type": event_type, "payload": payload, **fields}}
+
+
+def connect(payload):
+    return {"schema": {"type": "struct", "fields": [{"field": "text", "type": "string"}]}, "payload": payload}
+
+
+def debezium(op, before=None, after=None):
+    return {"before": before, "after": after, "source": {"connector": "postgresql", "table": "posts"}, "op": op}
+
+
 def mastodon(text=TEXT, id="101", lang="en", **fields):
     status = {"id": id, "content": f"<p>{html.escape(text)}</p>", "language": lang, "in_reply_to_id": "100"}
     return {**status, "reblog": None, "spoiler_text": "", "account": {"id": "7", "acct": "ada"}, **fields}
@@ -112,6 +133,14 @@ PAGES = {
     "x_v2": {"data": [x_v2_tweet(id="1"), x_v2_tweet(id="2")], "meta": {"result_count": 2}},
     "reddit": reddit_listing(reddit(id="1", name=None, replies=reddit_listing(reddit(id="2", name=None)))),
     "mastodon": [mastodon(id="1"), mastodon(id="2")],
+    "mastodon search": {"accounts": [], "statuses": [mastodon(id="1"), mastodon(id="2")], "hashtags": []},
+    "mastodon thread": {"ancestors": [mastodon(id="1")], "descendants": [mastodon(id="2")]},
+    "reddit archive": {"data": [reddit(id="1", name=None), reddit(id="2", name=None)]},
+    "x archive": [{"tweet": {"id_str": id, "full_text": escaped(TEXT)}} for id in "12"],
+    "x account activity": {"for_user_id": "7", "tweet_create_events": [x_v1(id="1"), x_v1(id="2")]},
+    "connect": connect([plain(id="1"), plain(id="2")]),
+    "debezium": [debezium("c", after=plain(id="1")), debezium("r", after=plain(id="2"))],
+    "youtube downloader": {"comments": [{"cid": id, "text": TEXT, "votes": "3"} for id in "12"]},
     "youtube": {"kind": "youtube#commentListResponse", "items": [youtube(id="1"), youtube(id="2")]},
     "youtube threads": {
         "kind": "youtube#commentThreadListResponse",
@@ -135,5 +164,36 @@ EVENTS = {
     "bluesky identity": {"did": DID, "time_us": 1, "kind": "identity", "identity": {"did": DID}},
     "mastodon delete": {"stream": ["public"], "event": "delete", "payload": "100"},
     "mastodon like": {"id": "5", "type": "favourite", "account": {"id": "7"}, "status": mastodon()},
+    "mastodon sign-up": {"id": "5", "type": "admin.sign_up", "account": {"id": "7"}},
+    "mastodon quoted": {"id": "5", "type": "quoted_update", "account": {"id": "7"}, "status": mastodon()},
+    "mastodon streamed follow": {
+        "event": "notification",
+        "payload": json.dumps({"type": "follow", "account": {"id": 7}}),
+    },
+    "mastodon empty search": {"accounts": [{"id": "7"}], "statuses": [], "hashtags": []},
+    "mastodon error": {"error": "Record not found"},
+    "empty array": [],
+    "x_v1 empty search": {"statuses": [], "search_metadata": {"count": 0}},
+    "x_v1 error": {"errors": [{"code": 88, "message": "Rate limit exceeded"}]},
+    "x_v1 warning": {"warning": {"code": "FALLING_BEHIND", "message": "Too slow", "percent_full": 60}},
+    "x_v2 too many": {"title": "Too Many Requests", "detail": "Too Many", "type": "about:blank", "status": 429},
+    "x activity delete": x_activity("post.delete", {"id": "100", "author_id": "7"}),
+    "x activity message": x_activity("dm.received", {"text": TEXT}),
+    "x account delete": {"for_user_id": "7", "tweet_delete_events": [{"status": {"id": "100"}}]},
+    "x account like": {"for_user_id": "7", "favorite_events": [{"favorited_status": x_v1()}]},
+    "reddit error": {"message": "Too Many Requests", "error": 429},
+    "reddit empty archive page": {"data": []},
+    "jetstream delete": jetstream(did=DID, operation="delete", collection="app.bsky.feed.post", rkey="100"),
+    "jetstream info": jetstream("info", name="OutdatedCursor"),
+    "jetstream error": {"$type": "error", "error": "ConsumerTooSlow"},
+    "bluesky empty feed": {"feed": [], "cursor": "1"},
+    "bluesky error": {"error": "RateLimitExceeded", "message": "Rate Limit Exceeded"},
+    "connect tombstone": {"schema": None, "payload": None},
+    "debezium delete": connect(debezium("d", plain(id="100"))),
+    "debezium delete of a key": debezium("d", {"id": 100}),
+    "debezium flattened delete": plain(id="100") | {"__deleted": "true"},
+    "debezium truncate": debezium("t"),
+    "debezium unchanged text": debezium("u", after=plain("__debezium_unavailable_value")),
+    "youtube error": {"error": {"code": 403, "message": "quota", "errors": [{"reason": "quotaExceeded"}]}},
     "youtube video": {"kind": "youtube#video", "id": "v1", "snippet": {"title": "Trains"}},
 }

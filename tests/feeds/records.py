@@ -1,16 +1,10 @@
 """Records as a Kafka client would hand them over."""
 
 import json
-from typing import NamedTuple
+
+from deadpan.records.exchange import Record
 
 
-class Record(NamedTuple):
-    value: bytes | None
-    topic: str = "posts"
-    partition: int = 3
-    offset: int = 17
-    key: bytes | None = b"own-key"
-
-
-def record(value, **fields):
-    return Record(value if value is None or isinstance(value, bytes) else json.dumps(value).encode(), **fields)
+def record(value, topic="posts", partition=3, offset=17, key=b"own-key", **fields):
+    value = value if value is None or isinstance(value, bytes) else json.dumps(value).encode()
+    return Record(offset, value, topic, partition, key, **fields)

@@ -61,7 +61,7 @@ values = st.recursive(
 
 @st.composite
 def altered_documents(draw):
-    document = copy.deepcopy(draw(st.sampled_from(SEEDS)))
+    document = copy.deepcopy(draw(st.sampled_from([seed for seed in SEEDS if seed])))
     *path, step = draw(st.sampled_from(list(places(document))))
     node = document
     for part in path:
@@ -88,8 +88,8 @@ def test_any_value_is_flagged_ignored_or_refused(pipeline, enriching, value):
     [outcome], [enriched] = pipeline.process([record(value)]), enriching.process([record(value)])
     assert outcome.kind == enriched.kind
     if outcome.kind == "flagged":
-        assert [json.loads(flag)["id"] for _, flag in outcome.messages] == [flag.id for flag in enriched.flags] != []
-        json.loads(enriched.messages[0][1].decode(errors="replace"))
+        assert [json.loads(one.value)["id"] for one in outcome.messages] == [flag.id for flag in enriched.flags] != []
+        json.loads(enriched.messages[0].value.decode(errors="replace"))
     else:
         assert outcome.reason.isascii()
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -30,6 +31,9 @@ def language_evidence(text: str) -> str:
         text = " ".join(words.split())
     if "#" in text and _LETTER.search(plain := _HASHTAG.sub("", text)):
         text = " ".join(plain.split())
+    if len(text) > DETECTED_CHARACTERS:
+        # Only the start is read, so one word said over and over must not fill it.
+        text = " ".join(word for word, _ in groupby(text[: 2 * DETECTED_CHARACTERS].split()))
     return text[:DETECTED_CHARACTERS] if _LETTER.search(text) else ""
 
 

@@ -8,7 +8,7 @@ from deadpan.classify.language import LanguageDetector
 from deadpan.classify.markers import find_marker
 from deadpan.records.flag import LangSource
 from deadpan.records.post import Post
-from deadpan.records.tags import parse_tag
+from deadpan.records.tags import LONGEST, parse_country, parse_tag
 
 
 class Destination(NamedTuple):
@@ -19,7 +19,6 @@ class Destination(NamedTuple):
 
 
 UNKNOWN = Destination(None, None, None, None)
-_LONGEST_CACHED = 35  # Longer values are no tags, and must not fill the cache's memory.
 
 
 class Router:
@@ -30,7 +29,7 @@ class Router:
 
     def route(self, posts: Sequence[Post], texts: Sequence[str]) -> list[Destination]:
         """`texts` are the posts' prepared texts."""
-        resolve, cut = self._resolve, _LONGEST_CACHED
+        resolve, cut = self._resolve, LONGEST
         keys = [(p.lang and p.lang[:cut], p.country and p.country[:cut], p.default_lang) for p in posts]
         destinations = [resolve(*key) for key in keys]
         doubtful = [row for row, post in enumerate(posts) if destinations[row] is UNKNOWN or post.lang_is_hint]
@@ -57,7 +56,7 @@ class Router:
             lang, region, source = default.lang, None, "default"
         else:
             return UNKNOWN
-        region = region or (country or "").strip().upper() or (tag and tag.region)
+        region = region or parse_country(country) or (tag and tag.region)
         if not region and default is not None and default.lang == lang:
             region = default.region
         if f"{lang}-{region}" in self._routes:

@@ -1,1 +1,1 @@
-"""Bytes and files to posts."""
+"""A record's bytes to its posts."""

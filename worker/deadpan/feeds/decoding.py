@@ -39,6 +39,11 @@ def decode_json(value: bytes, decode: Decode = msgspec.json.decode) -> Any:
         raise BadRecordError("the record holds a number with thousands of digits") from None
 
 
+def decode_embedded(text: str) -> Any:
+    """JSON that a record holds as a string."""
+    return decode_json(text.encode("utf-8", "surrogatepass"))
+
+
 def decode_text(value: bytes) -> str:
     try:
         return value.decode("utf-8", "surrogatepass").removeprefix("\ufeff")
@@ -62,4 +67,7 @@ def _is_too_deep(value: bytes) -> bool:
     # Dropping adjacent quotes removes the many strings without brackets, and keeps the rest inside their quotes.
     skeleton = _ESCAPED.sub(b"", value).translate(_AS_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
     steps = b"".join(skeleton.split(b'"')[::2])
+    # Most brackets hold no others, and without those the record is at most one level less deep.
+    if steps.count(b"\x01") - steps.count(b"\x01\xff") < MAX_NESTING:
+        return False
     return MAX_NESTING + 1 in accumulate(memoryview(steps).cast("b"))

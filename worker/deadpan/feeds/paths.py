@@ -1,6 +1,7 @@
 """Paths into a decoded record, such as `message.parts[0].body` or `meta["user.lang"]`."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 Steps = tuple[str, ...]
@@ -30,3 +31,27 @@ def follow(node: Any, steps: Steps) -> Any:
         else:
             return None
     return node
+
+
+def parse_paths(paths: Iterable[str]) -> list[Steps]:
+    """Tables flatten `a.b` into one name, so a path may also be that."""
+    parsed = []
+    for path in paths:
+        parsed.append(steps := parse_path(path))
+        if len(steps) > 1:
+            parsed.append((path,))
+    return parsed
+
+
+def first_value(nodes: Iterable[Any], paths: Sequence[Steps]) -> Any:
+    for node in nodes:
+        for steps in paths:
+            if (value := follow(node, steps)) not in (None, ""):
+                return value
+    return None
+
+
+def ends_in_null(node: Any, steps: Steps) -> bool:
+    """Whether the field is there, with no value."""
+    holder = follow(node, steps[:-1])
+    return bool(steps) and type(holder) is dict and holder.get(steps[-1], ...) is None

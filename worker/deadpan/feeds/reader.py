@@ -1,20 +1,17 @@
 """One topic's values to posts, within the limits."""
 
 import json
-from typing import TYPE_CHECKING, Any
+import logging
+from typing import Any, Protocol
 
 import msgspec
 
 from deadpan.errors import BadRecordError
-from deadpan.feeds.decoding import WIRE_HEADER, Decode, decode_json, decode_text, encodable
-from deadpan.feeds.mapping import FieldMapping
-from deadpan.feeds.reading import Reading, posts_of
-from deadpan.feeds.recognition import decode_known, read_known
+from deadpan.feeds.decoding import WIRE_HEADER, decode_text, encodable
+from deadpan.feeds.documents import DocumentReader
+from deadpan.feeds.reading import Event, Reading
 from deadpan.feeds.settings import FeedSettings
-from deadpan.records.post import MAX_RECORD_BYTES, MAX_TEXT_CHARACTERS, Post
-
-if TYPE_CHECKING:
-    from deadpan.registry.client import Registry
+from deadpan.records.post import MAX_RECORD_BYTES, MAX_TEXT_CHARACTERS, Post, is_rounded
 
 # Every post of a page may repeat one long text by reference, which would make 1 MiB cost many seconds.
 _MAX_PAGE_CHARACTERS = 16_000_000
@@ -23,13 +20,18 @@ Value = bytes | dict[str, Any] | list[Any] | Post
 """A record's bytes, or what a caller has already made of them."""
 
 
+class SchemaDecoder(Protocol):
+    def to_json(self, value: bytes) -> bytes: ...
+
+
 class Reader:
-    def __init__(self, feed: FeedSettings, registry: "Registry | None" = None) -> None:
+    def __init__(self, feed: FeedSettings, registry: SchemaDecoder | None = None) -> None:
         self._registry = registry
         self._is_text = feed.format == "text"
         self._default_lang = feed.default_lang
-        self._decode: Decode = msgspec.json.decode if feed.is_mapped else decode_known
-        self._read = FieldMapping(feed).read if feed.is_mapped else read_known
+        self._polarity_scale = feed.polarity_scale or "signed"
+        self._documents = DocumentReader(feed)
+        self._has_warned = False
 
     def unwrap(self, value: bytes) -> bytes:
         """The record as JSON, whatever its format."""
@@ -46,27 +48,48 @@ class Reader:
     def read(self, body: Value) -> Reading:
         try:
             if isinstance(body, bytes):
-                reading = self._read(decode_json(body, self._decode))
+                reading = self._documents.read_json(body)
             else:
-                reading = body if isinstance(body, Post) else self._read(body)
+                reading = body if isinstance(body, Post) else self._documents.read(body)
         except msgspec.ValidationError as error:
             raise BadRecordError(f"a field is missing or has the wrong type: {error}") from None
         except UnicodeEncodeError:  # What msgspec raises instead, if the misplaced value holds half a surrogate pair.
             raise BadRecordError("a field has the wrong type: text stands where an object or array should") from None
-        if isinstance(reading, list) and sum(map(_characters, reading)) > _MAX_PAGE_CHARACTERS:
-            raise BadRecordError(f"the page's texts and parents add up to over {_MAX_PAGE_CHARACTERS:,} characters")
-        for post in posts_of(reading):
-            self._finish(post)
+        if isinstance(reading, Post):
+            self._finish(reading)
+        elif not isinstance(reading, Event):
+            if sum(map(_characters, reading)) > _MAX_PAGE_CHARACTERS:
+                raise BadRecordError(f"the page's texts and parents add up to over {_MAX_PAGE_CHARACTERS:,} characters")
+            for post in reading:
+                self._finish(post)
         return reading
 
     def _finish(self, post: Post) -> None:
-        if len(post.text) > MAX_TEXT_CHARACTERS or (post.context and len(post.context) > MAX_TEXT_CHARACTERS):
+        context = post.context
+        if len(post.text) - post.title_length > MAX_TEXT_CHARACTERS or (context and len(context) > MAX_TEXT_CHARACTERS):
             raise BadRecordError(f"a text is longer than {MAX_TEXT_CHARACTERS:,} characters")
         post.default_lang = self._default_lang
-        # These reach the flag.
-        post.id = post.id and encodable(post.id)
-        post.lang = post.lang and encodable(post.lang)
-        post.country = post.country and encodable(post.country)
+        post.polarity_scale = self._polarity_scale
+        post.origin = None
+        if post.id and not post.id.isalnum():
+            post.id = self._exact(encodable(post.id))
+        if post.parent_id and not post.parent_id.isalnum():
+            post.parent_id = self._exact(post.parent_id)
+        # These reach the flag too.
+        if post.lang and not post.lang.isascii():
+            post.lang = encodable(post.lang)
+        if post.country and not post.country.isascii():
+            post.country = encodable(post.country)
+
+    def _exact(self, post_id: str) -> str | None:
+        if not is_rounded(post_id):
+            return post_id
+        if not self._has_warned:
+            self._has_warned = True
+            logging.getLogger(__name__).warning(
+                "a spreadsheet or a float has rounded an id, so ids like it are left out; store ids as text"
+            )
+        return None
 
 
 def _characters(post: Post) -> int:

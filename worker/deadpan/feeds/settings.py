@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_va
 from deadpan.classify.settings import ModelSettings
 from deadpan.feeds.paths import parse_path
 from deadpan.records.post import PolarityScale
+from deadpan.records.tags import LanguageTag
 from deadpan.settings import Settings
 
 InputFormat = Literal["json", "text"]
@@ -21,16 +22,8 @@ def _checked_path(path: str) -> str:
     return path
 
 
-def _checked_language(tag: str) -> str:
-    parts = tag.replace("_", "-").split("-")
-    if not (tag.isascii() and parts[0].isalpha() and len(parts[0]) in (2, 3) and all(map(str.isalnum, parts))):
-        raise ValueError("should be a language tag, such as it or es-MX")
-    return tag
-
-
 FieldPath = Annotated[str, AfterValidator(_checked_path)]
 FieldPaths = Annotated[tuple[FieldPath, ...], BeforeValidator(lambda paths: [paths] if type(paths) is str else paths)]
-LanguageTag = Annotated[str, AfterValidator(_checked_language)]
 
 
 class FeedSettings(Settings):
@@ -44,6 +37,7 @@ class FeedSettings(Settings):
     country: FieldPaths = ()
     parent_id: FieldPaths = ()
     context: FieldPaths = ()
+    deleted: FieldPaths = ()
     polarity: FieldPaths = ()
     polarity_scale: PolarityScale | None = None
     default_lang: LanguageTag | None = None
@@ -60,7 +54,7 @@ class FeedSettings(Settings):
 
     @model_validator(mode="after")
     def _text_has_no_fields(self) -> Self:
-        if self.format == "text" and self.is_mapped:
+        if self.format == "text" and (self.is_mapped or self.deleted or self.polarity):
             raise ValueError('a plain-text value has no fields; remove the paths or format = "text"')
         return self
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from pydantic import TypeAdapter, create_model
 
-from deadpan.feeds.shapes.plain import PlainPost
 from deadpan.records.flag import SCHEMA_VERSION, Flag
+from deadpan.records.post import PlainPost
 
 Document = dict[str, Any]
 

@@ -6,8 +6,8 @@ from typing import Self
 import msgspec
 from redis import Redis
 
-from deadpan.feeds.shapes.plain import Id, id_text
 from deadpan.records.flag import Flag
+from deadpan.records.post import Id, id_text
 
 _decode_flag = msgspec.json.Decoder(Flag).decode
 

@@ -1,17 +1,17 @@
-"""YouTube Data API v3: comments, comment threads and pages of either."""
-
-from typing import Any
+"""YouTube: the Data API's comments, threads, live chat and pages of each, and youtube-comment-downloader's files."""
 
 from msgspec import Struct, convert
 
 from deadpan.feeds.markup import strip_html
-from deadpan.feeds.reading import EMPTY_PAGE, Event, Reading
+from deadpan.feeds.reading import EMPTY_PAGE, Event, Page, Reading
+from deadpan.feeds.shapes import Document, Shape, first_at, has_only, objects_at, read_plain, string_at
 from deadpan.records.post import Post
 
 
 class CommentSnippet(Struct, rename="camel"):
     text_original: str | None = None
     text_display: str | None = None
+    display_message: str | None = None
     parent_id: str | None = None
 
 
@@ -21,11 +21,11 @@ class Comment(Struct):
 
 
 class ThreadSnippet(Struct, rename="camel"):
-    top_level_comment: Comment
+    top_level_comment: Document
 
 
 class Replies(Struct):
-    comments: list[Comment] | None = None
+    comments: list[Document] | None = None
 
 
 class Thread(Struct):
@@ -33,36 +33,61 @@ class Thread(Struct):
     replies: Replies | None = None
 
 
-class CommentPage(Struct):
-    items: list[Comment] | None = None
+class ListResponse(Struct):
+    items: list[Document] | None = None
 
 
-class ThreadPage(Struct):
-    items: list[Thread] | None = None
+class Downloaded(Struct):
+    cid: str
+    text: str
 
 
-def read_resource(document: dict[str, Any]) -> Reading:
-    match document["kind"]:
-        case "youtube#comment":
-            return _post(convert(document, Comment))
-        case "youtube#commentThread":
-            return _posts(convert(document, Thread))
-        case "youtube#commentListResponse":
-            return [_post(comment) for comment in convert(document, CommentPage).items or ()] or EMPTY_PAGE
-        case "youtube#commentThreadListResponse":
-            threads = convert(document, ThreadPage).items or ()
-            return [post for thread in threads for post in _posts(thread)] or EMPTY_PAGE
-    return Event("a YouTube resource that is not a comment")
+def _read(document: Document) -> Reading | None:
+    if document.get("text") is not None:
+        return _read_downloaded(document) if "cid" in document and "id" not in document else None
+    kind = string_at(document, "kind")
+    if kind == "youtube#comment":
+        return _post(document)
+    if not kind.startswith("youtube#"):
+        return None
+    resource = kind.removeprefix("youtube#").removesuffix("ListResponse")
+    if resource not in ("comment", "commentThread", "liveChatMessage"):
+        return Event("a YouTube resource that is not a comment")
+    read = _posts if resource == "commentThread" else _post
+    if kind.endswith("ListResponse"):
+        return Page([read(item) for item in convert(document, ListResponse).items or ()]).or_event()
+    return read(document)
 
 
-def _posts(thread: Thread) -> list[Post]:
+def _read_exact(document: Document) -> Reading | None:
+    if not has_only(document, "comments"):
+        return None
+    if "text" in first_at(document, "comments"):
+        return [_read_downloaded(comment) for comment in objects_at(document, "comments")]
+    return EMPTY_PAGE if document.get("comments") == [] else None
+
+
+def _read_downloaded(document: Document) -> Post:
+    if "cid" not in document and "text" in document:
+        return read_plain(document)
+    comment = convert(document, Downloaded)
+    parent_id, is_reply, _ = comment.cid.partition(".")
+    return Post(comment.text, comment.cid, parent_id=parent_id if is_reply else None, origin=document)
+
+
+def _posts(document: Document) -> list[Post]:
+    thread = convert(document, Thread)
     top = _post(thread.snippet.top_level_comment)
     replies = (thread.replies and thread.replies.comments) or ()
     return [top, *(_post(reply, top.text) for reply in replies)]
 
 
-def _post(comment: Comment, context: str | None = None) -> Post:
+def _post(document: Document, context: str | None = None) -> Post:
+    comment = convert(document, Comment)
     snippet = comment.snippet
     # The API may hold back `textOriginal` from anyone but the author.
-    text = snippet.text_original or strip_html(snippet.text_display or "")
-    return Post(text, comment.id, parent_id=snippet.parent_id, context=context)
+    text = snippet.text_original or snippet.display_message or strip_html(snippet.text_display or "")
+    return Post(text, comment.id, parent_id=snippet.parent_id, context=context, origin=document)
+
+
+SHAPE = Shape(_read, {"kind"}, {"votes"}, _read_exact)
