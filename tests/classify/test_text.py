@@ -24,6 +24,7 @@ def fast():
         *("#ironia\nModifica: refuso", "_/s_", "**/s**", "^(/s)", r"\/s", ">!/s!<", r"\[sarcasm\]", "/s &#x200B;"),
         *("/s [source](https://news.example/a_(b))", "/s ![gif](giphy|abc123)", "/s news.example/a/b...", "/s a.es"),
         *("/s :blob_tired:", "/s <a:sigh:123456789012>", "/s\n\n> It is a big improvement"),
+        *("/s\nEdit typo", "/s ಠ_ಠ", "/s<br>", "/s via @ana", "/s /lighthearted", "/s r/trains", "Yeah no /s"),
         *("Oh no /s", "Of course not /s", "Claro que no /s", "Come no /s", "Late? No /s", 'So "fast" /s', "No. /s"),
     ],
 )
@@ -48,6 +49,7 @@ def test_a_marker_still_closes_a_post(fast, ending):
         ("Well put:\r\n\r\n>Best railway ever /s\r\n> > Indeed", "Well put:"),
         ("> Best railway ever /s", ""),
         ("I loved it<blockquote>Sure<blockquote>Great</blockquote> /s</blockquote>", "I loved it"),
+        ("I loved it <q>Great /s</q>", "I loved it"),
         ("[quote=ann]Great /s[/quote] I loved it", "I loved it"),
         ("I loved it. Odd review: “Wonderful service /s”", "I loved it. Odd review:"),
         ("I loved it, unlike 'it's wonderful /s'", "I loved it, unlike"),
@@ -70,6 +72,7 @@ def test_denied_markers_and_other_peoples_words_are_not_the_authors(text, own):
         'They said "on time" and here we are',
         'Nothing says "we value your custom" like a locked door',
         'Delayed for "a mechanical issue with no update on departure time" again',
+        '"Your call is very important to us, please hold" lol',
         "tHe TrAiNs ArE aLwAyS oN tImE",
         "'Cause I was just sitting there all day long doin' nothing",
         'My 5" phone is much better than their old and heavy 7" one',
@@ -88,6 +91,7 @@ def test_an_authors_own_words_stay_as_they_are(text):
     ("text", "lang"),
     [
         ("Thanks, my order came and I adore it " + "❤️" * 5, "en"),
+        ("My week " + "word " * 100, "en"),
         ("💗💓" * 100 + " Gracias, ya llegó mi pedido", "es"),
         ("Grazie, il pacco è arrivato " + ":heart_eyes: " * 9 + "<3 " * 20, "it"),
         ("ᴏʜ ᴡᴏɴᴅᴇʀꜰᴜʟ, ᴀɴᴏᴛʜᴇʀ ᴍᴏɴᴅᴀʏ ꜱᴛᴜᴄᴋ ɪɴ ᴛʀᴀꜰꜰɪᴄ", "en"),

@@ -220,6 +220,7 @@ def test_a_deletion_names_its_post(pipeline, name):
         ("*Lovely* ^^/s ^(a b) 2^3 ^_^", "*Lovely* /s a b 2^3 ^_^"),
         (">!Lovely!< >!/s!<\n\n&#x200B;", "Lovely /s"),
         ("> Best\never /s\n\nI liked it", "> Best\n> ever /s\n\nI liked it"),
+        (">10/10 /s\n\nI liked it", "> 10/10 /s\n\nI liked it"),
         ("> On time\nSure /s", "> On time\nSure /s"),
         ("[removed] is all I ever see", "[removed] is all I ever see"),
         *((gone, "") for gone in ("[ Removed by Reddit ]", "[deleted by user]", "[ Removed by moderator ]")),

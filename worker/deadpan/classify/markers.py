@@ -31,12 +31,14 @@ _TRAIL = re.compile(
     rf"""
     (?: \b(?:edit(?:ed|o|ado)?|edici[oó]n|eta|update|actualizaci[oó]n|modifica(?:to)?|aggiornamento|p\.?[sd]\.?)
             \ ?\#?\d?[*_\ ]{{0,3}}[:\-–—].*                                            # An afterthought, to its end.
-      | \b(?:edit(?:ed)?\ (?:to|for)|edit[.,;]|p\.[sd]\.).*
+      | \b(?:edit\d?\b|edited\ (?:to|for)|p\.[sd]\.).*
       | \b(?:(?:just\ )?in\ case|if\ (?:it|that)\ (?:wa|i)s(?:n'?t|\ not))\b.*
       | \b(?:por\ si|nel\ caso|se\ non\ (?:si|fosse|era))\b.*
-      | \#\w+ | /[a-z]{{1,5}}\b | (?:<a)?{CUSTOM_EMOJI}                                # Hashtags, tone tags, emoji.
+      | \#\w+ | /[a-z]{{1,12}}\b | (?:<a)?{CUSTOM_EMOJI} | \d\ufe0f?\u20e3            # Hashtags, tone tags, emoji.
       | \[[^\[\]]{{1,200}}+\] | [\w-]{{1,63}}+(?:\.[a-z]{{2,24}}+)++(?:/\S*)?          # A link's label, or its address.
-      | (?: [:;=][-'^]?[bcdopsvx3]+ | </?3+ | x+[dp]+ | d(?=:) | 8(?=-?\)) | [otux0][._][otux0] | [ou]w[ou] | ツ
+      | \br/\w+ | <a\ href=\S* | </?(?:br|p|i|b|em|strong|span|sup|div)\ ?/?>
+      | (?: [:;=][-'^]?[bcdopsvx3]+ | </?3+ | x+[dp]+ | d(?=:) | 8(?=-?\)) | [otux0][._][otux0] | [ou]w[ou]
+          | [^\0-\u024f\W] | tm | kappa | via | cc
           | l+o+l+(?:ol)*z? | lmf?ao+ | rofl(?:mao)? | kek | smh | j/?k | asd | [hj]a | [aeiou]?[hj][hjaeis]{{3,}}+
           | obv(?:s|i|io|iously|iamente)? | of\ course | ofc | btw | claro | por\ supuesto | ovvi(?:o|amente)
         )(?![^\W_])                                                                    # Emoticons and laughter.
@@ -63,7 +65,8 @@ _DENIAL = re.compile(
 # Here the "no" ends the sentence that the sign is about.
 _ANSWER = re.compile(
     r"""
-    (?: \b(?:oh+|hell|why|course|surely|certainly|hope|guess|or|que|c[oó]mo|pues|che|come|perch[eéè]|di)\ | \?\ )not?
+    (?: \b(?:oh+|yeah|um+|hell|why|course|surely|certainly|hope|guess|or
+            |que|c[oó]mo|pues|che|come|perch[eéè]|di)\ | \?\ )not?
       | \b(?:para|per|di|a|fa)\ niente
       | \b(?:do|does|it\ is|it\ was)n'?t
     """,
@@ -122,9 +125,8 @@ def _denial(sign: re.Match[str]) -> re.Match[str] | None:
     if not (denial := _DENIAL.search(text, start, end)):
         return None
     words_end = denial.start() + len(denial[0].rstrip(" *_^\\(-"))
-    if denial[0].endswith("(") or any(answer.end() == words_end for answer in _ANSWER.finditer(text, start, end)):
-        return None
-    return denial
+    is_answer = any(answer.end() == words_end for answer in _ANSWER.finditer(text, start, end))
+    return None if is_answer or denial[0].endswith("(") or text[:end].lower() == "no " else denial
 
 
 def _is_quoted(sign: re.Match[str]) -> bool:

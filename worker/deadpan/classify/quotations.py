@@ -14,7 +14,7 @@ _QUOTED_LINE = re.compile(
     (?:[ \t\xa0]|(?=[^\W\d_](?!<|&lt;)|["“«'‘*\[(¿¡@\#.]{1,3}\w|\r?$)).*""",
     re.MULTILINE | re.VERBOSE,
 )
-_QUOTE_TAG = re.compile(r"<(/?)blockquote\b[^<>]*+>|\[(/?)quote(?:[= ][^\[\]]*+)?\]", re.IGNORECASE)
+_QUOTE_TAG = re.compile(r"<(/?)(?:blockquote|q)\b[^<>]*+>|\[(/?)quote(?:[= ][^\[\]]*+)?\]", re.IGNORECASE)
 _QUOTATION = re.compile(
     r"""
       "(?<!\w")(?:(?<!\S")|(?=[\w¿¡]))([^"]++)"(?!\w)
@@ -41,9 +41,9 @@ def without_block_quotes(text: str) -> str:
 
 
 def without_quotations(text: str) -> str:
-    """Passages in quotation marks. A post that is nothing else stays whole, as the marks may be a CSV file's."""
+    """Passages in quotation marks. A post with hardly another word stays whole: the quotation is its point."""
     own = _QUOTATION.sub(lambda quotation: " " if _is_anothers(quotation) else quotation[0], text)
-    return " ".join(own.split()) if own != text and _OWN_WORD.search(own) else text
+    return " ".join(own.split()) if own != text and len(_OWN_WORD.findall(own)) > 1 else text
 
 
 def _without_quote_tags(text: str) -> str:

@@ -21,7 +21,7 @@ _BARE_ADDRESS = re.compile(r"(?<!\S)(?:/?u/|[\w-]{1,40}(?:\.[\w-]{1,40}){0,3}\.(
 _RETWEET = re.compile(r"RT @\w+:")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Which quotation marks a text has depends on its author's keyboard. The control codes are Windows-1252's.
-_QUOTES = dict.fromkeys("“”«»„\x93\x94", '"') | dict.fromkeys("‘’\x91\x92", "'")
+_QUOTES = dict.fromkeys("“”«»‹›„\x93\x94", '"') | dict.fromkeys("‘’\x91\x92", "'")
 _SMALL_CAPITALS = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠᴡʏᴢ"
 # Text generators borrow an F and a Q from other alphabets.
 _AS_LETTERS = str.maketrans(_SMALL_CAPITALS + "ғǫ", "abcdefghijklmnopqrstuvwyz" + "fq")

@@ -12,6 +12,7 @@ _SPOILER = re.compile(r">!((?:[^>!\n]|>(?!!)|!(?!<))*+)!<")
 _SUPERSCRIPT = re.compile(r"\^(?<![\\\w^]\^)\^*+(?:\(([^()]*+)\)|(?=[/#]|[^\W_]))")
 _ESCAPE = re.compile(r"\\([!-/:-=?@\[-`{-~])")  # Not `\>`, which is the author's way to say that a line is no quote.
 _QUOTED_PARAGRAPH = re.compile(r"^ {0,3}>(?!!).*(?:\n[^\S\n]*\S.*)*", re.MULTILINE)
+_LINE_START = re.compile(r"^(?: *>)* ?", re.MULTILINE)
 
 
 def strip_html(markup: str) -> str:
@@ -32,7 +33,7 @@ def strip_markdown(markup: str) -> str:
         text = _SPOILER.sub(r"\1", text)
         # A quote runs to the next blank line, unless that leaves nothing: then the author forgot the blank line.
         if _QUOTED_PARAGRAPH.sub("", text).strip():
-            text = _QUOTED_PARAGRAPH.sub(lambda quote: re.sub(r"\n(?! *>)", "\n> ", quote[0]), text)
+            text = _QUOTED_PARAGRAPH.sub(lambda quote: _LINE_START.sub("> ", quote[0]), text)
     if "^" in text:
         text = _SUPERSCRIPT.sub(r"\1", text)
     return (_ESCAPE.sub(r"\1", text) if "\\" in text else text).strip()
