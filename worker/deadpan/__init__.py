@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from deadpan.errors import BadRecordError, DeadpanError
-from deadpan.records.flag import Flag, adjust_polarity
+from deadpan.records.flag import Flag
+from deadpan.records.polarity import PolarityError, adjust_polarity
 
 if TYPE_CHECKING:
     from deadpan.detector import Detector
 
-__all__ = ["BadRecordError", "DeadpanError", "Detector", "Flag", "adjust_polarity"]
+__all__ = ["BadRecordError", "DeadpanError", "Detector", "Flag", "PolarityError", "adjust_polarity"]
 
 
 def __getattr__(name: str) -> Any:

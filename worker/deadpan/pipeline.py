@@ -18,6 +18,7 @@ from deadpan.output.enrich import Enricher
 from deadpan.pipeline_settings import PipelineSettings
 from deadpan.records.exchange import NO_PARTITION, Message, Outcome, Record
 from deadpan.records.flag import Source
+from deadpan.records.polarity import PolarityError, fill_polarity
 from deadpan.records.post import Post
 from deadpan.registry import RegistryUnavailableError
 
@@ -36,7 +37,7 @@ class Pipeline:
         self.classifier = Classifier(settings)
         self._settings = settings
         self._output_topic = output_topic
-        self._enricher = Enricher(settings.enrich_field) if settings.mode == "enrich" else None
+        self._enricher = Enricher(settings.enrich_field, settings.enrich_text) if settings.mode == "enrich" else None
         self._reader = cache(lambda topic: Reader(settings.feed(topic), self._registry))
         self._encoder = cache(self._make_encoder)
         # Their libraries take longer to import than `score --text` takes to run.
@@ -134,6 +135,12 @@ class Pipeline:
         for index, flag in enumerate(outcome.flags):
             post = outcome.posts[index]
             flag.source = source
+            if post.polarity is not None:
+                try:
+                    fill_polarity(post, flag)
+                except PolarityError as error:
+                    outcome.out_of_scale += 1
+                    outcome.reason = str(error)
             if post.id is None:
                 position = f"{record.topic}:{record.partition}:{record.offset}" if source else str(record.offset)
                 flag.id = position if post is outcome.reading else f"{position}#{index + 1}"

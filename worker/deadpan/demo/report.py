@@ -5,7 +5,7 @@ from typing import Any
 
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from deadpan.records.flag import adjust_polarity
+from deadpan.records.polarity import adjust_polarity
 
 # VADER knows only English. These words stand in for a Spanish and an Italian sentiment model.
 _PRAISE = (

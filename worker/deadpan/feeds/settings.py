@@ -2,10 +2,9 @@
 
 import json
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from deadpan.classify.settings import ModelSettings
 from deadpan.feeds.paths import parse_path
@@ -90,29 +89,3 @@ class ReadSettings(ModelSettings):
                 "polarity_scale": feed.polarity_scale or self.polarity_scale,
             }
         )
-
-
-class OutputSettings(Settings):
-    mode: Literal["flags", "enrich"] = Field(
-        "flags", description="flags, or enrich to write each original record with its flag added."
-    )
-    enrich_field: str = Field("deadpan", min_length=1, description="The field that enrich mode adds.")
-
-
-class RegistrySettings(Settings):
-    registry: SecretStr | None = Field(None, description="The URL of a Confluent-compatible schema registry.")
-    registry_username: str | None = Field(None, description="For the registry's basic authentication.")
-    registry_password: SecretStr | None = Field(None, description="Prefer the variable or the file to this argument.")
-    registry_password_file: Path | None = Field(None, description="A file that holds the registry's password.")
-    registry_ca_file: Path | None = Field(None, description="The registry's certificate authority, as PEM.")
-    registry_cert_file: Path | None = Field(None, description="A client certificate for the registry, as PEM.")
-    registry_key_file: Path | None = Field(None, description="That certificate's private key, as PEM.")
-
-
-class RedisSettings(Settings):
-    redis: SecretStr | None = Field(None, description="Also store flags in this Redis: redis://HOST:PORT/DB.")
-    redis_password_file: Path | None = Field(None, description="A file that holds Redis's password.")
-    redis_prefix: str = Field("deadpan", min_length=1, description="What every Redis key starts with.")
-    redis_ttl: int = Field(86_400, gt=0, le=10**9, description="Seconds for which a flag stays in Redis.")
-    redis_parents: bool = Field(False, description="Keep posts' text in Redis, to score replies with their parent.")
-    redis_parent_ttl: int = Field(3_600, gt=0, le=10**9, description="Seconds for which that text stays.")

@@ -7,9 +7,8 @@ import codecs
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
-import orjson
+import msgspec
 
 from deadpan.feeds.reading import Event, PostArray, Reading
 from deadpan.records.flag import Flag
@@ -20,8 +19,9 @@ _scan = json.JSONDecoder(parse_int=len).raw_decode  # Only where a value ends ma
 
 
 class Enricher:
-    def __init__(self, field: str) -> None:
-        self._name = orjson.dumps(field)
+    def __init__(self, field: str, with_text: bool = False) -> None:
+        self._with_text = with_text
+        self._name = msgspec.json.encode(field)
         self._spellings = {self._name, json.dumps(field).encode()}
 
     def enrich(self, body: bytes, reading: Reading, flags: Sequence[Flag]) -> bytes:
@@ -34,7 +34,10 @@ class Enricher:
         if isinstance(reading, PostArray):
             items = zip(_parts(record), reading.items, strict=True)
             return b"[%b]" % b",".join(self._enrich(item, read, flags) for item, read in items)
-        added = orjson.dumps(next(flags) if isinstance(reading, Post) else list(islice(flags, len(reading))))
+        if isinstance(reading, Post):
+            added = self._encode(reading, next(flags))
+        else:
+            added = b"[%b]" % b",".join([self._encode(post, next(flags)) for post in reading])
         if not record.startswith(b"{"):
             record = b'{"value":%b}' % record
         elif any(spelling in record for spelling in self._spellings):
@@ -43,6 +46,13 @@ class Enricher:
             members = [b"%b:%b," % pair for pair in zip(parts, parts, strict=True) if pair[0] not in self._spellings]
             return b"{%b%b:%b}" % (b"".join(members), self._name, added)
         return b"%b,%b:%b}" % (record[:-1], self._name, added)
+
+    def _encode(self, post: Post, flag: Flag) -> bytes:
+        encoded = msgspec.json.encode(flag)
+        if not self._with_text:
+            return encoded
+        # Half a surrogate pair becomes `?`, since strict JSON parsers refuse it.
+        return b'%b,"text":%b}' % (encoded[:-1], msgspec.json.encode(post.text.encode(errors="replace").decode()))
 
 
 def _parts(record: bytes) -> Iterator[bytes]:

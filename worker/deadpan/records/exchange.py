@@ -61,6 +61,8 @@ class Outcome(Struct, gc=False):
     """Those of the first posts, and of all of them once the outcome is finished."""
     messages: Sequence[Message] = ()
     """What to write to the output topic, whatever the kind."""
+    out_of_scale: int = 0
+    """How many of the posts hold a polarity outside its scale. They are still flagged, and `reason` says more."""
 
 
 def size_of(item: Record | Message) -> int:

@@ -1,8 +1,7 @@
-"""A flag, and the rule by which a consumer applies it."""
+"""A flag: the verdict on one post, as consumers read it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -48,17 +47,3 @@ class Flag:
     polarity: Annotated[
         float | str | None, Field(description="The post's own sentiment after the rule, in its own scale.")
     ] = None
-
-
-def adjust_polarity(polarity: float, flag: Flag | Mapping[str, Any] | float) -> float:
-    """Correct a sentiment score, given the post's flag, that flag's decoded JSON, or its weight alone.
-
-    Only positive polarity changes: an ironic complaint is still a complaint.
-    """
-    if isinstance(flag, Flag):
-        weight = flag.weight
-    elif isinstance(flag, Mapping):
-        weight = flag["weight"]
-    else:
-        weight = flag
-    return polarity * weight if polarity > 0 else polarity

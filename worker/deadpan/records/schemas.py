@@ -14,11 +14,21 @@ from deadpan.records.post import PlainPost
 Document = dict[str, Any]
 
 _DRAFT = {"$schema": "http://json-schema.org/draft-07/schema#"}  # The draft that every registry and AsyncAPI read.
+_ADDED_FIELDS = ("mock_praise", "polarity")
 _AVRO_TYPES = {"null": "null", "boolean": "boolean", "integer": "long", "number": "double", "string": "string"}
 
 
 def flag_json_schema() -> Document:
-    return _json_schema(Flag)
+    """As it is registered. A later field has a default and no type, which its description gives in words.
+
+    The first schema allows any further field. So a registry refuses, as narrower, a version that gives one a type.
+    """
+    schema = _json_schema(Flag)
+    for name in _ADDED_FIELDS:
+        field = schema["properties"][name]
+        types = " or ".join(branch["type"] for branch in field.pop("anyOf"))
+        field["description"] += f" A {types}."
+    return schema
 
 
 def post_json_schema() -> Document:
@@ -30,7 +40,7 @@ def post_json_schema() -> Document:
 
 
 def flag_avro_schema() -> Document:
-    return {"namespace": "deadpan", **_avro_type(flag_json_schema())}
+    return {"namespace": "deadpan", **_avro_type(_json_schema(Flag))}
 
 
 def asyncapi() -> Document:
@@ -46,7 +56,7 @@ def asyncapi() -> Document:
         "defaultContentType": "application/json",
         "channels": {
             "posts": channel(None, "--topics. Known feeds' payloads are read too.", "post", post_json_schema()),
-            "flags": channel(None, "--output. Keyed by the post's id. At least once.", "flag", flag_json_schema()),
+            "flags": channel(None, "--output. Keyed by the post's id. At least once.", "flag", _json_schema(Flag)),
             "deadLetters": channel(None, "--dead-letter. The bad record whole, with error headers.", "record", {}),
         },
         "operations": {

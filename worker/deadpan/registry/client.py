@@ -10,9 +10,9 @@ from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.feeds.decoding import TOO_DEEP, WIRE_HEADER
-from deadpan.feeds.settings import RegistrySettings
 from deadpan.registry import RegistryUnavailableError
 from deadpan.registry.decoders import Decoder, References, make_decoder
+from deadpan.registry.settings import RegistrySettings
 
 _TIMEOUT_SECONDS = 5
 _REFUSAL_SECONDS = 30

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from redis import ConnectionPool, RedisError
 
 from deadpan.errors import DeadpanError
-from deadpan.feeds.settings import RedisSettings
+from deadpan.store.settings import RedisSettings
 
 _TIMEOUT_SECONDS = 2.0
 _RETRY_SECONDS = 0.5

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 import orjson
 
 from deadpan.feeds.reading import Event, Reading, posts_of
-from deadpan.feeds.settings import RedisSettings
 from deadpan.records.flag import Flag
 from deadpan.records.post import Post
 from deadpan.store.flags import key_for
 from deadpan.store.link import Link
+from deadpan.store.settings import RedisSettings
 
 
 class Recorder:

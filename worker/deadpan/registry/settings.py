@@ -1,0 +1,17 @@
+"""How to reach the schema registry."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+
+from deadpan.settings import Settings
+
+
+class RegistrySettings(Settings):
+    registry: SecretStr | None = Field(None, description="The URL of a Confluent-compatible schema registry.")
+    registry_username: str | None = Field(None, description="For the registry's basic authentication.")
+    registry_password: SecretStr | None = Field(None, description="Prefer the variable or the file to this argument.")
+    registry_password_file: Path | None = Field(None, description="A file that holds the registry's password.")
+    registry_ca_file: Path | None = Field(None, description="The registry's certificate authority, as PEM.")
+    registry_cert_file: Path | None = Field(None, description="A client certificate for the registry, as PEM.")
+    registry_key_file: Path | None = Field(None, description="That certificate's private key, as PEM.")
