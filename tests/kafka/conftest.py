@@ -3,8 +3,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from confluent_kafka.admin import ConfigResource
 
-from deadpan.kafka.dead_letters import PREFIX
+from deadpan.kafka.producing.dead_letters import PREFIX
+from servers.process import wait_until
 
 FAULTY_WORKER = [sys.executable, str(Path(__file__).with_name("faulty_worker.py"))]
 
@@ -46,6 +48,14 @@ class Flow:
     def wait_done(self, worker, timeout=60):
         end = self.kafka.size(self.input)
         worker.until(lambda: self.committed >= end, "the commit of every record", timeout)
+
+    def config_of(self, topic):
+        (answer,) = self.kafka.admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {name: entry.value for name, entry in answer.result().items()}
+
+    def delete(self, topic):
+        self.kafka.admin.delete_topics([topic])[topic].result()
+        wait_until(lambda: not self.kafka.partitions(topic), f"the deletion of {topic}")
 
     def flagged_ids(self):
         return sorted((flag["id"] for flag in self.kafka.read_json(self.output)), key=int)

@@ -4,25 +4,31 @@ import os
 import sys
 import time
 
+from deadpan.classify.classifier import Classifier
 from deadpan.cli.main import main
-from deadpan.pipeline import Pipeline, RegistryUnavailableError
+from deadpan.pipeline import Pipeline
+from deadpan.registry import RegistryUnavailableError
 
 fault, _, argument = os.environ["FAULT"].partition("=")
-real_process = Pipeline.process
+real_begin, real_flag = Pipeline.begin, Classifier.flag
 
 
-def process(self, records):
+def begin(self, records):
     is_marked = any(argument.encode() in (record.value or b"") for record in records)
     if fault == "raise" and is_marked:
         raise ValueError(records[0].value)
     if fault == "hang" and is_marked:
         time.sleep(3600)
-    if fault == "seconds-a-post":
-        time.sleep(float(argument) * len(records))
     if fault == "no-registry-until" and not os.access(argument, os.F_OK):
         raise RegistryUnavailableError("the registry does not answer")
-    return real_process(self, records)
+    return real_begin(self, records)
 
 
-Pipeline.process = process
+def flag(self, posts):
+    if fault == "seconds-a-post":
+        time.sleep(float(argument) * len(posts))
+    return real_flag(self, posts)
+
+
+Pipeline.begin, Classifier.flag = begin, flag
 sys.exit(main())

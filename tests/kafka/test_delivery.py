@@ -1,11 +1,13 @@
 """Nothing is lost, wherever the worker or the broker dies, and a graceful stop repeats nothing."""
 
+import contextlib
 import signal
-import time
 
+import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from kafka_client import KafkaClient
+from servers.process import wait_until
 
 SLOW = "seconds-a-post=0.001"
 
@@ -66,7 +68,7 @@ def test_an_output_that_refuses_writes_stops_the_worker_with_nothing_more_commit
         change = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
         resource = ConfigResource("topic", flow.output, incremental_configs=[change])
         kafka.admin.incremental_alter_configs([resource])[resource].result()
-        time.sleep(0.5)  # The controller answers before the broker has applied it.
+        wait_until(lambda: flow.config_of(flow.output)["max.message.bytes"] == str(size), "the broker to apply it")
 
     flow.post(10)
     worker = flow.start()
@@ -99,8 +101,8 @@ def test_a_batch_longer_than_the_session_keeps_the_partitions_and_idleness_is_he
     worker = flow.start("seconds-a-post=3", session_timeout=2, liveness_timeout=5)
     flow.wait_done(worker)
     worker.until(lambda: worker.metric("deadpan_seconds_since_progress") == 0, "progress to show")
-    time.sleep(2.2)
-    assert worker.metric("deadpan_seconds_since_progress") == 0
+    with pytest.raises(TimeoutError):
+        worker.until(lambda: worker.metric("deadpan_seconds_since_progress"), "a stall", timeout=2.2)
     assert worker.metric("deadpan_rebalances_total") == 1
 
 
@@ -116,12 +118,40 @@ def test_a_registry_outage_is_waited_out_past_the_stall_timeout(flow, tmp_path):
 
 
 def test_a_deleted_output_is_not_made_again_and_nothing_is_committed_into_it(flow, kafka):
-    worker = flow.start(stall_timeout=3).wait_ready()
-    kafka.admin.delete_topics([flow.output])[flow.output].result()
-    worker.until(lambda: not kafka.partitions(flow.output), "the deletion")
+    worker = flow.start().wait_ready()
+    flow.delete(flow.output)
     flow.post(5)
-    assert worker.wait() == 1
+    assert worker.wait(timeout=20) == 1
+    assert f"{flow.output} was deleted" in flow.events(worker, "failed")[0]["cause"]
     assert (flow.committed, kafka.partitions(flow.output)) == (0, [])
+
+
+def test_an_input_that_is_made_again_is_read_from_its_beginning(new_flow, kafka):
+    def make_again(count):
+        flow.delete(flow.input)
+        kafka.topic(name=flow.input, partitions=2)
+        flow.post(count)
+        return set(flow.sent[-count:])
+
+    flow = new_flow(2)
+    flow.post(1000)
+    worker = flow.start(SLOW)
+    wait_busy(worker)
+    worker.process.send_signal(signal.SIGSTOP)
+    second = make_again(1500)
+    worker.process.send_signal(signal.SIGCONT)
+    worker.until(lambda: second <= set(flow.flagged_ids()), "a flag for each new post")
+    assert flow.events(worker, "topic_recreated")[0]["topic"] == flow.input
+    assert worker.stop() == 0
+
+    # A worker may commit an old offset to the new topic, and die before it notices.
+    with contextlib.closing(kafka.consumer(flow.group)) as consumer:
+        stale = consumer.committed(kafka.partitions(flow.input), 30)
+        third = make_again(2000)
+        consumer.commit(offsets=stale, asynchronous=False)
+    assert flow.committed == 1500
+    flow.wait_done(flow.start())
+    assert third <= set(flow.flagged_ids())
 
 
 def test_a_broker_restart_is_waited_out(new_flow, secure_broker):

@@ -5,17 +5,11 @@ import random
 import time
 
 from confluent_kafka import murmur2
-from confluent_kafka.admin import ConfigResource
 
 from servers.process import wait_until
 
 TRACE = ("traceparent", b"00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")
 POST = {"text": "Lovely, the train is late again /s", "lang": "en"}
-
-
-def config_of(kafka, topic):
-    (answer,) = kafka.admin.describe_configs([ConfigResource("topic", topic)]).values()
-    return {name: entry.value for name, entry in answer.result().items()}
 
 
 def test_flags_are_keyed_partitioned_stamped_and_traced(new_flow, kafka):
@@ -87,12 +81,12 @@ def test_compaction_gaps_are_crossed_and_the_output_outlives_its_input(new_flow,
     flow = new_flow(config={"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"})
     flow.post(1, key=b"first")
     flow.post(500, key=b"again")
-    time.sleep(0.2)
-    flow.post(1, key=b"last")
+    flow.post(1, key=b"last", timestamp=int(time.time() * 1000) + 1000)  # Late enough to close the segment.
     wait_until(lambda: len(kafka.read(flow.input)) == 3, "compaction")
     flow.wait_done(flow.start())
     assert flow.flagged_ids() == ["0", "500", "501"]
-    assert config_of(kafka, flow.output).items() >= {"cleanup.policy": "delete", "retention.ms": "-1"}.items()
+    assert flow.config_of(flow.output).items() >= {"cleanup.policy": "delete", "retention.ms": "-1"}.items()
+    assert flow.config_of(flow.dead_letter)["retention.ms"] == str(7 * 24 * 3600 * 1000)
 
 
 def test_created_topics_suit_their_input_and_hold_its_largest_record(new_flow, kafka):
@@ -103,7 +97,7 @@ def test_created_topics_suit_their_input_and_hold_its_largest_record(new_flow, k
     flow.wait_done(flow.start())
     assert [letter.value() for letter, _ in flow.letters()] == [large, inflated]
     for topic in (flow.output, flow.dead_letter):
-        assert (len(kafka.partitions(topic)), config_of(kafka, topic)["retention.ms"]) == (4, str(10**10))
+        assert (len(kafka.partitions(topic)), flow.config_of(topic)["retention.ms"]) == (4, str(10**10))
 
 
 def test_a_batch_that_inflates_without_bound_becomes_a_pointer(flow):

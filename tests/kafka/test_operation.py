@@ -1,11 +1,13 @@
-"""Start-up, metrics, reloads, the wrong-mapping stop, `check` and `replay`."""
+"""Start-up, metrics, reloads and logs."""
 
 import json
 import shutil
 import signal
 import socket
+from itertools import groupby
 from pathlib import Path
 
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -81,89 +83,55 @@ def test_metrics_count_what_was_done_and_the_manual_lists_each(flow):
     assert worker.metric("deadpan_latency_seconds_bucket", le="+Inf") == 22
     page = worker.get("/metrics")[1]
     assert "private" not in page
+    assert {json.loads(line)["level"] for line in worker.log.splitlines()} == {"info"}
     manual = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
     ours = [family.name for family in text_string_to_metric_families(page) if family.name.startswith("deadpan")]
     assert [name for name in ours if f"`{name}" not in manual] == []
 
 
-def test_sighup_switches_bundles_under_load_and_a_damaged_one_leaves_the_old_serving(flow, kafka, own_models):
-    def reload(result):
-        worker.process.send_signal(signal.SIGHUP)
-        worker.until(lambda: worker.metric("deadpan_reloads_total", result=result), f"a reload: {result}")
+def reload(worker, result):
+    before = worker.metric("deadpan_reloads_total", result=result)
+    worker.process.send_signal(signal.SIGHUP)
+    worker.until(lambda: worker.metric("deadpan_reloads_total", result=result) > before, f"a reload: {result}")
 
-    worker = flow.start("seconds-a-post=0.0005", models=own_models).wait_ready()
-    flow.post(2000)
+
+def test_sighup_switches_to_a_whole_bundle_only_and_back_when_it_is_removed(flow, kafka, own_models, tmp_path):
     manifest_path = own_models / "en" / "manifest.json"
     manifest = json.loads(manifest_path.read_text())
     manifest["routes"]["en"]["base_rate"] /= 2
     manifest_path.write_text(json.dumps(manifest))
-    reload("ok")
-    damage(own_models)
-    reload("failed")
+    served = tmp_path / "served"
+    served.mkdir()
+    worker = flow.start("seconds-a-post=0.0005", models=served).wait_ready()
+    flow.post(2000)
+    kafka.read(flow.output, 1)
+    shutil.copytree(own_models / "en", served / "en")
+    reload(worker, "ok")
+    damage(served)
+    reload(worker, "failed")
+    (served / "en" / "manifest.json").unlink()  # As if half copied.
+    reload(worker, "failed")
+    flow.post(1)
+    flow.wait_done(worker)
+    shutil.rmtree(served / "en")
+    reload(worker, "ok")
     flow.post(1)
     flow.wait_done(worker)
 
-    old, new = (flow.events(worker, event)[0]["models"]["en"] for event in ("started", "reloaded"))
+    shipped, own = (flow.events(worker, event)[0]["models"]["en"] for event in ("started", "reloaded"))
     models = [flag["model"] for flag in kafka.read_json(flow.output)]
-    assert old != new and models == [old] * models.count(old) + [new] * models.count(new) and models[-1] == new
-    assert "model.onnx" in flow.events(worker, "reload_failed")[0]["cause"]
+    assert [model for model, _ in groupby(models)] == [shipped, own, shipped] and models[-2:] == [own, shipped]
+    damaged, half_copied = (event["cause"] for event in flow.events(worker, "reload_failed"))
+    assert "model.onnx" in damaged and "manifest.json" in half_copied
     assert flow.flagged_ids() == flow.sent
 
 
-def test_a_wrong_mapping_stops_the_worker_and_check_and_replay_put_it_right(flow, kafka, command, tmp_path):
-    count = 20_000
-    flow.send(*({"id": number, "msg": {"words": "Oh great"}} for number in range(count)), headers=[("b3", b"1")])
-    worker = flow.start()
-    assert worker.wait() == 2
-    assert "--max-bad-share 1" in flow.events(worker, "failed")[0]["cause"]
-    assert 1000 <= flow.committed == kafka.size(flow.dead_letter) < count
-    status, printed = command("check", **flow.options)
-    assert status == 1 and f"FAIL  input {flow.input}" in printed
-
-    config = tmp_path / "deadpan.toml"
-    config.write_text(f'[feeds."{flow.input}"]\ntext = "msg.words"\nid = "id"\n')
-    status, printed = command("check", **flow.options, config=config)
-    assert status == 0 and f"id='{count - 1}' text='Oh great'" in printed
-    assert command("replay", **flow.options, config=config) == (0, f"{flow.committed} replayed, 0 still bad\n")
-    assert command("replay", **flow.options, config=config) == (0, "0 replayed, 0 still bad\n")
-    flow.wait_done(flow.start(config=config))
-    flags = kafka.read(flow.output)
-    assert [json.loads(flag.value())["source"]["offset"] for flag in flags] == list(range(count))
-    assert flags[0].headers() == [("b3", b"1")]
-    assert kafka.size(flow.input) == count
-
-
-def test_a_topic_of_junk_can_be_got_through(flow):
-    flow.send(*[b"junk"] * 3000)
-    flow.post(1)
-    flow.wait_done(flow.start(max_bad_share=1))
-    assert flow.flagged_ids() == flow.sent
-
-
-def test_replay_follows_pointers_and_keeps_what_is_still_bad_for_next_time(flow, kafka, command):
-    kafka.topic(name=flow.dead_letter, config={"max.message.bytes": "2000"})
-    kafka.produce(flow.dead_letter, [b"from elsewhere"])
-    flow.send(b"plain words " * 500, b"more words", headers=[("__deadpan.errors.topic", b"forged")])
-    flow.wait_done(flow.start())
-
-    status, printed = command("replay", **flow.options)
-    assert status == 1 and printed.startswith("0 replayed, 2 still bad") and "1 passed over" in printed
-    assert command("replay", **flow.options, input_format="text") == (0, "2 replayed, 0 still bad\n")
-    sources = [flag["source"] for flag in kafka.read_json(flow.output)]
-    assert sorted((source["topic"], source["offset"]) for source in sources) == [(flow.input, 0), (flow.input, 1)]
-
-
-def test_check_tries_everything_and_changes_nothing(new_flow, kafka, command, redis_url):
-    flow = new_flow(2)
-    flow.send({"text": "old"}, partition=0, timestamp=1000)
-    flow.send({"text": "\x1b[2Jnew", "lang": "it"}, None, b"bad", partition=1)
-    status, printed = command("check", **flow.options, redis=redis_url)
-    assert status == 0 and "ok    redis" in printed and "'old'" not in printed
-    assert "1:0 post lang='it' text='\\x1b[2Jnew'" in printed
-    assert "1:1 passed over" in printed and "1:2 dead letter" in printed
-    assert (flow.committed, kafka.partitions(flow.output)) == (0, [])
-
-    nowhere = f"{HOST}:{free_ports(1)[0]}"
-    wrong = {"topics": kafka.name(), "redis": f"redis://{nowhere}", "registry": f"http://{nowhere}"}
-    status, printed = command("check", **flow.options | wrong)
-    assert status == 1 and all(f"FAIL  {subject}" in printed for subject in wrong)
+def test_reloads_do_not_keep_the_old_models(flow):
+    worker, sizes = flow.start(profile="accurate").wait_ready(), []
+    for _ in range(6):
+        reload(worker, "ok")
+        flow.post(5)
+        flow.wait_done(worker)
+        sizes.append(psutil.Process(worker.process.pid).memory_info().rss >> 20)
+    print(sizes)
+    assert max(sizes[3:]) - max(sizes[:2]) < 60, sizes

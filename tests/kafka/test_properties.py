@@ -1,38 +1,57 @@
 """The parts that need no broker."""
 
+from collections import Counter
 from types import SimpleNamespace
 
-from confluent_kafka import murmur2
-from hypothesis import example, given, settings
+from aiokafka import TopicPartition
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deadpan.kafka.dead_letters import PREFIX, dead_letter, pointer_to, read_letter
-from deadpan.kafka.ledger import Ledger
-from deadpan.kafka.mapping_guard import PATIENCE_SECONDS, MappingGuard
-from deadpan.kafka.partitioning import key_hashes
-from deadpan.kafka.records import Record
+from deadpan.kafka.consuming.ledger import Ledger
+from deadpan.kafka.consuming.scheduler import Scheduler
+from deadpan.kafka.monitoring.mapping_guard import PATIENCE_SECONDS, BadRuns
+from deadpan.kafka.producing.dead_letters import PREFIX, dead_letter, pointer_to, read_letter
+from deadpan.records.exchange import Record
 
+PARTITIONS = [TopicPartition("posts", number) for number in range(3)]
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
 @quick
-@given(st.lists(st.binary(max_size=40), max_size=60))
-@example([b"\0" * size for size in range(20)])
-@example([b""] * 20)
-@example([b"\xfe" * size for size in range(245, 270)])
-def test_keys_hash_as_in_librdkafkas_java_partitioner(keys):
-    for partitions in (7, 2**31 - 1):
-        assert [value % partitions for value in key_hashes(keys)] == [murmur2(key, partitions) for key in keys]
+@given(st.lists(st.tuples(st.sampled_from(PARTITIONS), st.sampled_from([0, 1, 1, 1, 20, 90])), min_size=1, max_size=12))
+def test_turns_keep_each_partitions_order_and_commit_only_what_they_finished(pipeline, pages):
+    records, ends = [], Counter()
+    for partition, size in pages:
+        page = [{"text": f"Oh great, {number} delays", "lang": "en"} for number in range(size)]
+        records.append(Record(ends[partition], page or None, *partition))
+        ends[partition] += 1
+    whole = {outcome.record.position: outcome.flags for outcome in pipeline.process(records)}
+    ledger, scheduler, finished = Ledger(), Scheduler(pipeline), Counter(dict.fromkeys(ends, 0))
+    ledger.open({"posts": "id"})
+    while batch := ledger.enter(records, dict(ends)):
+        outcomes, unfinished = scheduler.turn(batch.records, ledger.unfinished)
+        for outcome in outcomes:
+            record = outcome.record
+            assert record.offset == finished[record.topic, record.partition]
+            assert outcome.flags == whole[record.position]
+            finished[record.topic, record.partition] += 1
+        ledger.note_scored(batch, unfinished)
+        ledger.acknowledge(batch)
+        assert ledger.uncommitted() == dict(finished)
+        records = []
+    assert finished == ends
 
 
 @quick
 @given(st.permutations(range(8)))
 def test_no_offset_is_committable_before_every_earlier_batch_is_acknowledged(order):
-    ledger = Ledger(is_open=True)
-    batches = [ledger.enter([], {"partition": 10 * (number + 1)}) for number in range(8)]
+    ledger = Ledger()
+    ledger.open({"posts": "id"})
+    ledger.acknowledge(ledger.enter([], {PARTITIONS[0]: 0}))
+    batches = [ledger.enter([], {PARTITIONS[0]: 10 * (number + 1)}) for number in range(8)]
     for count, number in enumerate(order, 1):
         ledger.acknowledge(batches[number])
-        assert ledger.uncommitted().get("partition", 0) == 10 * min(order[count:], default=8)
+        assert ledger.uncommitted()[PARTITIONS[0]] == 10 * min(order[count:], default=8)
 
 
 @quick
@@ -56,23 +75,28 @@ def test_a_dead_letter_gives_back_its_record_whatever_headers_that_had(record):
 
     letter = dead_letter(record, "group", "read", "a reason")
     assert (stored(letter).record, stored(letter).is_pointer) == (record, False)
-    assert (stored(pointer_to(letter)).record.position, stored(pointer_to(letter)).is_pointer) == (record.position, True)
+    assert (stored(pointer_to(letter)).record.position, stored(pointer_to(letter)).is_pointer) == (
+        record.position,
+        True,
+    )
 
 
-def stops(*batches):
-    """Whether the guard stops the worker, given (seconds, topic, good, bad) for each batch."""
-    verdicts, clock = [], SimpleNamespace(now=0)
-    guard = MappingGuard(0.95, verdicts.append, lambda: clock.now)
+def trips(*batches, share=0.95):
+    """Whether a topic comes under suspicion, given (seconds, topic, good, bad) for each batch."""
+    suspects, clock = [], SimpleNamespace(now=0)
+    runs = BadRuns(share, lambda: clock.now)
     for clock.now, topic, good, bad in batches:
-        guard.judge(SimpleNamespace(outcomes={(topic, "flagged"): good, (topic, "bad"): bad}, reasons={}))
-    return bool(verdicts)
+        suspects += runs.judge(+Counter({(topic, "bad"): bad, (topic, "flagged"): good}))
+    return bool(suspects)
 
 
-def test_only_a_lasting_run_of_bad_records_stops_the_worker():
-    assert not stops((0, "a", 0, 999))
-    assert not stops((0, "a", 0, 600), (0, "b", 0, 600))
-    assert not stops(*[(second, "a", 100, 900) for second in range(1000)])
-    assert stops((0, "b", 5000, 0), (0, "a", 20, 980))
-    burst = [(0, "a", 1000, 0), *[(second, "a", 0, 2000) for second in range(PATIENCE_SECONDS)]]
-    assert not stops(*burst, (70, "a", 1000, 0), (200, "a", 0, 1000))
-    assert stops(*burst, (PATIENCE_SECONDS, "a", 0, 1000))
+def test_only_a_lasting_run_of_bad_records_pauses_a_topic():
+    assert not trips((0, "a", 0, 999))
+    assert not trips((0, "a", 0, 600), (0, "b", 0, 600))
+    assert not trips(*[(second, "a", 100, 900) for second in range(1000)])
+    assert trips((0, "b", 5000, 0), (0, "a", 20, 980))
+    assert not trips((0, "a", 0, 5000), share=1)
+    burst = [(0, "a", 1, 0), *[(second, "a", 0, 2000) for second in range(PATIENCE_SECONDS)]]
+    assert not trips(*burst, (60, "a", 1, 0), (61, "a", 0, 1000))
+    assert trips(*burst, (PATIENCE_SECONDS, "a", 0, 1000))
+    assert not trips((0, "a", 1, 0), (1, "a", 0, 2000), (62, "a", 0, 2000))

@@ -112,6 +112,15 @@ class Pipeline:
             raise BadRecordError(outcome.reason)
         return outcome.reading if isinstance(outcome.reading, Event) else list(outcome.posts)
 
+    def reload(self) -> None:
+        """Load the bundles again. It may run beside a batch. If it raises, the old ones go on serving."""
+        self.classifier = Classifier(self._settings)
+
+    @property
+    def models(self) -> dict[str, str]:
+        """By route."""
+        return {name: route.model for name, route in self.classifier.routes.items()}
+
     def check_registry(self) -> None:
         if self._registry:
             self._registry.check()

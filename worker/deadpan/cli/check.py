@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from deadpan.cli import run
-from deadpan.errors import BadRecordError, DeadpanError
+from deadpan.errors import DeadpanError
 
 if TYPE_CHECKING:
-    from deadpan.kafka.records import Record
-    from deadpan.kafka.topics import Topology
+    from aiokafka import TopicPartition
+
+    from deadpan.kafka.tools.reader import TopicReader
+    from deadpan.kafka.topology import Topology
     from deadpan.pipeline import Pipeline
+    from deadpan.records.exchange import Outcome
     from deadpan.records.post import Post
 
 CHARACTERS_SHOWN = 80
+RECORDS_SEARCHED = 1000
 
 
-class Options(run.Options):
+class Options(run.WorkerOptions):
     """Try what the worker would use with these options, and show how each topic's latest records would be read.
 
     It creates, writes and commits nothing. The exit status is 1 if anything fails.
@@ -34,6 +38,9 @@ class _Checklist:
     def passed(self, subject: str, detail: str) -> None:
         print(f"ok    {subject}: {detail}", flush=True)
 
+    def doubted(self, subject: str, detail: str) -> None:
+        print(f"warn  {subject}: {detail}", flush=True)
+
     @contextlib.contextmanager
     def trying(self, subject: str) -> Iterator[None]:
         try:
@@ -46,7 +53,7 @@ class _Checklist:
 def main(options: Options) -> int:
     import asyncio
 
-    from deadpan.kafka import logs
+    from deadpan.kafka.monitoring import logs
     from deadpan.pipeline import Pipeline
 
     logs.silence()
@@ -55,7 +62,7 @@ def main(options: Options) -> int:
     with contextlib.ExitStack() as stack:
         with checklist.trying("start-up"):
             pipeline = stack.enter_context(contextlib.closing(Pipeline(options, topology.output_for)))
-            checklist.passed("bundles", ", ".join(route.model for route in pipeline.classifier.routes.values()))
+            checklist.passed("bundles", ", ".join(pipeline.models.values()))
         if pipeline and options.registry:
             with checklist.trying("registry"):
                 pipeline.check_registry()
@@ -72,9 +79,9 @@ def main(options: Options) -> int:
 async def _check_kafka(
     options: Options, topology: "Topology", pipeline: "Pipeline | None", checklist: _Checklist
 ) -> None:
-    from deadpan.kafka.browser import Browser
-    from deadpan.kafka.connection import connect
-    from deadpan.kafka.topics import Cluster
+    from deadpan.kafka.connecting.cluster import Cluster
+    from deadpan.kafka.connecting.connection import connect
+    from deadpan.kafka.tools.reader import TopicReader
 
     connection = await connect(options)
     checklist.passed("brokers", f"{', '.join(options.brokers)} ({connection['security_protocol']})")
@@ -84,30 +91,52 @@ async def _check_kafka(
         inputs = topology.inputs_among(cluster.partitions) & cluster.partitions.keys()
         for name in sorted(topology.outputs_of(inputs)):
             with checklist.trying(f"output {name}"):
-                if name == options.dead_letter:
-                    await cluster.check_dead_letter(name)
-                checklist.passed(f"output {name}", "it exists" if name in cluster.partitions else "to be created")
+                exists = name in cluster.partitions
+                if exists and (concern := await cluster.examine(name, topology, inputs)):
+                    checklist.doubted(f"output {name}", concern)
+                else:
+                    checklist.passed(f"output {name}", "it exists" if exists else "to be created")
         for name in sorted(inputs):
             with checklist.trying(f"input {name}"):
-                async with Browser.open(connection) as browser:
-                    records = await browser.latest(name, cluster.partitions[name], options.samples)
-                readings = [_read(pipeline, record) for record in records] if pipeline else []
-                lines = "".join(f"\n        {line}" for _, line in readings)
-                if readings and not any(is_readable for is_readable, _ in readings):
-                    raise DeadpanError(f"none of its latest records can be read; see its mapping{lines}")
-                checklist.passed(f"input {name}", f"{cluster.partitions[name]} partitions{lines}")
+                if pipeline is None:
+                    checklist.doubted(f"input {name}", "it exists, but cannot be read until start-up passes")
+                    continue
+                async with TopicReader.open(connection) as reader:
+                    await _check_input(cluster.partitions_of(name), reader, pipeline, options.samples, checklist)
 
 
-def _read(pipeline: "Pipeline", record: "Record") -> tuple[bool, str]:
-    place = f"{record.partition}:{record.offset}"
-    try:
-        reading = pipeline.read(record)
-    except BadRecordError as error:
-        return False, f"{place} dead letter: {error}"
-    if not isinstance(reading, list):
-        return True, f"{place} passed over: {reading.reason}"
-    first = f", the first {_show(reading[0])}" if reading else ""
-    return True, f"{place} post {_show(reading[0])}" if len(reading) == 1 else f"{place} {len(reading)} posts{first}"
+async def _check_input(
+    partitions: "list[TopicPartition]", reader: "TopicReader", pipeline: "Pipeline", samples: int, checklist: _Checklist
+) -> None:
+    subject, spans = f"input {partitions[0].topic}", await reader.spans(partitions)
+    outcomes = [pipeline.inspect(record) for record in await reader.latest(spans, samples)]
+    if not outcomes:
+        checklist.doubted(subject, "it is empty, so nothing shows whether its records can be read")
+        return
+    lines = "".join(f"\n        {_describe(outcome)}" for outcome in outcomes)
+    if all(outcome.kind == "bad" for outcome in outcomes):
+        raise DeadpanError(f"none of its latest records can be read; see its mapping{lines}")
+    if not any(map(_has_text, outcomes)):
+        # A few deletions or notices in a row are ordinary.
+        async for records, _ in reader.read({key: span[-RECORDS_SEARCHED:] for key, span in spans.items()}):
+            if earlier := next(filter(_has_text, map(pipeline.inspect, records)), None):
+                lines += f"\n        {_describe(earlier)}"
+                break
+        else:
+            raise DeadpanError(f"none of its latest records holds a post with text; see its mapping{lines}")
+    checklist.passed(subject, f"{len(partitions)} partitions{lines}")
+
+
+def _has_text(outcome: "Outcome") -> bool:
+    return any(post.text.strip() for post in outcome.posts)
+
+
+def _describe(outcome: "Outcome") -> str:
+    position, posts = f"{outcome.record.partition}:{outcome.record.offset}", outcome.posts
+    if outcome.kind != "flagged":
+        return f"{position} {'dead letter' if outcome.kind == 'bad' else 'passed over'}: {outcome.reason}"
+    first = f", the first {_show(posts[0])}" if posts else ""
+    return f"{position} post {_show(posts[0])}" if len(posts) == 1 else f"{position} {len(posts)} posts{first}"
 
 
 def _show(post: "Post") -> str:

@@ -1,46 +1,83 @@
-"""`deadpan run`: joins the pipeline, which knows nothing of Kafka, to the worker, which knows nothing of models."""
+"""`deadpan run`: the worker, or with --since or --until a backfill."""
 
 import contextlib
 import os
 import signal
+from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
 
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.pipeline_settings import PipelineSettings
 
 if TYPE_CHECKING:
-    from deadpan.kafka.topics import Topology
+    from deadpan.kafka.topology import Topology
 
 
-class Options(PipelineSettings, WorkerSettings):
-    """Consume posts from Kafka and publish their flags. SIGTERM drains and commits. SIGHUP reloads the bundles."""
+def _moment(given: object) -> datetime:
+    try:
+        if str(given).isdigit() and len(str(given)) in (10, 13):
+            moment = datetime.fromtimestamp(int(str(given).ljust(13, "0")) / 1000, UTC)
+        else:
+            moment = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError("should be a time such as 2026-03-01T09:00Z, or seconds or milliseconds since 1970") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
+class WorkerOptions(PipelineSettings, WorkerSettings):
+    """What `run` shares with `check` and `replay`."""
 
     def topology(self) -> "Topology":
-        from deadpan.kafka.topics import Topology
+        from deadpan.kafka.topology import Topology
 
         output_for = cache(lambda topic: self.feed(topic).output or self.output)
         own_outputs = {feed.output for feed in self.feeds.values() if feed.output}
         return Topology(self, output_for, own_outputs, enrich=self.mode == "enrich")
 
 
+class Options(WorkerOptions):
+    """Consume posts from Kafka and publish their flags. SIGTERM drains and commits. SIGHUP reloads the bundles."""
+
+    since: Moment | None = Field(None, description="Flag the records from this time on (ISO 8601, UTC), then exit.")
+    until: Moment | None = Field(None, description="Flag the records before this time, then exit.")
+
+    @model_validator(mode="after")
+    def _range_is_not_empty(self) -> Self:
+        if self.since and self.until and self.since >= self.until:
+            raise ValueError("--since must be earlier than --until")
+        return self
+
+
 def main(options: Options) -> int:
+    if options.since or options.until:
+        return _backfill(options)
     # Until the worker takes the signals over, there is nothing to reload and nothing to drain.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 
-    from deadpan.classify.classifier import Classifier
     from deadpan.kafka import worker
-    from deadpan.kafka.records import Job
     from deadpan.pipeline import Pipeline
 
     topology = options.topology()
     with contextlib.closing(Pipeline(options, topology.output_for)) as pipeline:
+        return worker.run(options, topology, pipeline)
 
-        def reload() -> None:
-            pipeline.classifier = Classifier(options)
 
-        def models() -> dict[str, str]:
-            return {name: route.model for name, route in pipeline.classifier.routes.items()}
+def _backfill(options: Options) -> int:
+    import asyncio
 
-        return worker.run(options, topology, Job(pipeline.process, reload, models, lambda: pipeline.redis_counts))
+    from deadpan.kafka.monitoring import logs
+    from deadpan.kafka.tools.backfill import backfill
+    from deadpan.pipeline import Pipeline
+
+    logs.silence()
+    topology = options.topology()
+    with contextlib.closing(Pipeline(options, topology.output_for)) as pipeline:
+        report = asyncio.run(backfill(options, topology, pipeline, options.since, options.until))
+    return 1 if report.bad and not report.done else 0

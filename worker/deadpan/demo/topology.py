@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-import orjson
+import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from deadpan.classify.settings import ModelSettings
@@ -27,7 +27,7 @@ def flag_through_kafka(posts: Sequence[Mapping[str, str]], settings: ModelSettin
     (broker,) = metadata[POSTS].brokers.values()
     address = f"{broker.host}:{broker.port}"
     for post in posts:
-        producer.produce(POSTS, orjson.dumps(post))
+        producer.produce(POSTS, msgspec.json.encode(post))
     producer.flush()
 
     flags: dict[str, dict[str, Any]] = {}
@@ -37,7 +37,7 @@ def flag_through_kafka(posts: Sequence[Mapping[str, str]], settings: ModelSettin
         consumer.assign([TopicPartition(FLAGS, p, OFFSET_BEGINNING) for p in metadata[FLAGS].topics[FLAGS].partitions])
         while len(flags) < len(posts) and worker.poll() is None and time.monotonic() < deadline:
             if (message := consumer.poll(0.1)) is not None and not message.error():
-                flag = orjson.loads(message.value() or b"")
+                flag = msgspec.json.decode(message.value() or b"")
                 flags[flag["id"]] = flag
         if len(flags) < len(posts):
             raise _UnfinishedError(f"the worker flagged {len(flags)} of {len(posts)} posts")
@@ -53,10 +53,10 @@ def _worker(address: str, settings: ModelSettings) -> Iterator[subprocess.Popen[
     options = {"brokers": address, "topics": POSTS, "output": FLAGS, "dead_letter": DEAD_LETTERS, "group": "demo"}
     options["http_port"] = "0"
     options |= settings.model_dump(exclude_none=True)
-    arguments = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     # The user's own DEADPAN_* settings would point the demo at their Redis or ask the embedded broker for TLS.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("DEADPAN_")}
-    command = [sys.executable, "-m", "deadpan", "run", *arguments]
+    environment |= {f"DEADPAN_{name.upper()}": str(value) for name, value in options.items()}
+    command = [sys.executable, "-m", "deadpan", "run"]
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, env=environment, stdout=log, stderr=log) as worker:
         try:
             yield worker

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +10,14 @@ from typing import Any
 import faust
 from mode import CrashingSupervisor
 
-from deadpan.kafka import logs
-from deadpan.kafka.addressing import Mail, address
-from deadpan.kafka.consumer import BatchConsumer
-from deadpan.kafka.ledger import Batch
-from deadpan.kafka.mapping_guard import MappingGuard
-from deadpan.kafka.metrics import Metrics, Tally
-from deadpan.kafka.publisher import Publisher, Receipt
-from deadpan.kafka.records import Process, Record
-from deadpan.kafka.topics import Topology
+from deadpan.kafka.consuming.ledger import Batch
+from deadpan.kafka.consuming.scheduler import Scheduler, Unfinished
+from deadpan.kafka.monitoring import logs
+from deadpan.kafka.monitoring.mapping_guard import MappingGuard
+from deadpan.kafka.monitoring.metrics import Metrics, Tally
+from deadpan.kafka.producing.addressing import MessagesByTopic, address
+from deadpan.kafka.producing.producer import Producer, Receipt
+from deadpan.kafka.topology import Topology
 from deadpan.registry import RegistryUnavailableError
 
 RETRY_SECONDS = 1
@@ -44,43 +43,43 @@ class App(faust.App):
 
 @dataclass
 class Scored:
-    event: Any
-    """The Faust event whose value is the batch."""
-    mail: Mail
+    messages: MessagesByTopic
     tally: Tally
+    unfinished: Unfinished
 
 
 @dataclass
 class Delivery:
-    process: Process
+    scheduler: Scheduler
+    scoring_thread: ThreadPoolExecutor
     topology: Topology
-    publisher: Publisher
+    producer: Producer
     guard: MappingGuard
     metrics: Metrics
     is_awaiting_registry: bool = False
 
-    def attach(self, app: App, consumer: BatchConsumer) -> None:
+    def attach(self, app: App) -> None:
         """Two agents, so that one batch is scored while the broker acknowledges the one before it."""
         scored: Any = app.channel(maxsize=1)
-        thread = ThreadPoolExecutor(1, "score")
 
         @app.agent(app.batches, name="score")
         async def score(batches: Any) -> None:
             async for event in batches.noack().events():
                 # 1. Score off the event loop. If that raises, nothing after this batch is ever committed.
-                if result := await self._score(event.value, thread, consumer):
-                    await scored.put(Scored(event, *result))
+                if result := await self._score(event.value):
+                    event.value.ledger.note_scored(event.value, result.unfinished)
+                    await scored.put((event, result))
 
         @app.agent(scored, name="publish")
-        async def publish(results: faust.StreamT[Scored]) -> None:
-            async for result in results:
-                batch: Batch = result.event.value
+        async def publish(results: faust.StreamT[tuple[Any, Scored]]) -> None:
+            async for event, result in results:
+                batch: Batch = event.value
                 if not batch.withdrawn:
                     # 2. Wait for the broker to acknowledge every flag and dead letter.
-                    batch.publishing = True
-                    receipt = await self.publisher.publish(result.mail)
+                    batch.publishing_to = list(result.messages)
+                    receipt = await self.producer.publish(result.messages)
                     # 3. Only then may the consumer commit the batch's offsets.
-                    result.event.ack()
+                    event.ack()
                     self._account_for(result.tally, receipt)
 
     def _account_for(self, tally: Tally, receipt: Receipt) -> None:
@@ -91,12 +90,10 @@ class Delivery:
             logs.warning("dead_letters", reasons=tally.reasons)
         self.guard.judge(tally)
 
-    async def _score(
-        self, batch: Batch, thread: ThreadPoolExecutor, consumer: BatchConsumer
-    ) -> tuple[Mail, Tally] | None:
+    async def _score(self, batch: Batch) -> Scored | None:
         while not batch.withdrawn:
             try:
-                mail, tally = await asyncio.get_running_loop().run_in_executor(thread, self._work, batch.records)
+                result = await asyncio.get_running_loop().run_in_executor(self.scoring_thread, self._work, batch)
             except RegistryUnavailableError as error:
                 self.is_awaiting_registry = True
                 self.metrics.registry_retries.inc()
@@ -104,12 +101,11 @@ class Delivery:
                 await asyncio.sleep(RETRY_SECONDS)
             else:
                 self.is_awaiting_registry = False
-                consumer.intake.learn(len(batch.records), tally.seconds)
-                return mail, tally
+                return result
         self.is_awaiting_registry = False
         return None
 
-    def _work(self, records: Sequence[Record]) -> tuple[Mail, Tally]:
+    def _work(self, batch: Batch) -> Scored:
         started = time.monotonic()
-        outcomes = self.process(records) if records else ()
-        return address(records, outcomes, self.topology), Tally(records, outcomes, time.monotonic() - started)
+        outcomes, unfinished = self.scheduler.turn(batch.records, batch.ledger.unfinished)
+        return Scored(address(outcomes, self.topology), Tally(outcomes, time.monotonic() - started), unfinished)

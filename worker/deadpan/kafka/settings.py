@@ -95,6 +95,9 @@ class TopicSettings(Settings):
     )
     output: TopicName = Field("deadpan-flags", description="The topic to write to.")
     dead_letter: TopicName = Field("deadpan-dead-letters", description="The topic for records that cannot be read.")
+    review_topic: TopicName | None = Field(
+        None, description="Send the posts worth a person's look here, with their text, for `deadpan review`."
+    )
     group: str = Field("deadpan", min_length=1, max_length=249, description="Workers in one group share the work.")
     compression: Compression = Field("none", description="For what is written: none, gzip, snappy, lz4 or zstd.")
 
@@ -105,7 +108,7 @@ class WorkerSettings(TopicSettings, ConnectionSettings):
     liveness_timeout: float = Field(60, ge=2, description="Seconds without progress until /healthz fails.")
     stall_timeout: float = Field(300, ge=2, description="Seconds without progress until the worker exits.")
     max_bad_share: float = Field(
-        0.95, gt=0, le=1, description="Stop when more than this share of a topic is dead-lettered. 1 never stops."
+        0.95, gt=0, le=1, description="Pause a topic when more than this share is dead-lettered. 1 never does."
     )
     http_host: str = Field("127.0.0.1", description="Where /metrics, /healthz and /readyz listen.")
     http_port: int | None = Field(

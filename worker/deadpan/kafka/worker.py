@@ -2,29 +2,36 @@
 
 import asyncio
 import contextlib
+import ctypes
 import gc
 import os
 import signal
 import sys
 import threading
+from collections.abc import Awaitable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import uvloop
 from aiokafka import errors
 
 from deadpan.errors import DeadpanError
-from deadpan.kafka import logs
-from deadpan.kafka.connection import connect
-from deadpan.kafka.consumer import BatchConsumer
+from deadpan.kafka import patches
+from deadpan.kafka.connecting.cluster import Cluster
+from deadpan.kafka.connecting.connection import connect
+from deadpan.kafka.consuming.consumer import BatchConsumer
+from deadpan.kafka.consuming.scheduler import Scheduler
 from deadpan.kafka.delivery import App, Delivery
-from deadpan.kafka.health import Health
-from deadpan.kafka.mapping_guard import MappingGuard, WrongMappingError
-from deadpan.kafka.metrics import Metrics
-from deadpan.kafka.publisher import Publisher
-from deadpan.kafka.records import Job
+from deadpan.kafka.monitoring import logs
+from deadpan.kafka.monitoring.health import Health
+from deadpan.kafka.monitoring.mapping_guard import MappingGuard
+from deadpan.kafka.monitoring.metrics import Metrics
+from deadpan.kafka.producing.producer import Producer
 from deadpan.kafka.settings import WorkerSettings
-from deadpan.kafka.topics import Cluster, Topology
+from deadpan.kafka.topology import Topology
+from deadpan.pipeline import Pipeline
+from deadpan.records.exchange import Record
 
-STOPPED, FAILED, NEEDS_A_PERSON = 0, 1, 2
+STOPPED, FAILED = 0, 1
 LEAVE_SECONDS = 3
 
 _ADVICE = {
@@ -35,29 +42,29 @@ _ADVICE = {
 }
 
 
-def run(settings: WorkerSettings, topology: Topology, job: Job) -> int:
+def run(settings: WorkerSettings, topology: Topology, pipeline: Pipeline) -> int:
     """Returns the exit status. What goes wrong before the worker has started is raised as a DeadpanError."""
     logs.silence()
     # The event loop waits this long for the scoring thread each time that a socket is ready. The default is 5 ms.
     sys.setswitchinterval(0.001)
-    return uvloop.run(Worker(settings, topology, job).run())
+    return uvloop.run(Worker(settings, topology, pipeline).run())
 
 
 class Worker:
-    def __init__(self, settings: WorkerSettings, topology: Topology, job: Job) -> None:
-        self._settings, self._topology, self._job = settings, topology, job
-        self._metrics = Metrics(job)
+    def __init__(self, settings: WorkerSettings, topology: Topology, pipeline: Pipeline) -> None:
+        self._settings, self._topology, self._pipeline = settings, topology, pipeline
+        self._metrics = Metrics(pipeline)
         self._ending, self._reload_wanted = asyncio.Event(), asyncio.Event()
         self._failure: BaseException | None = None
-        self._verdict: WrongMappingError | None = None
+        self._scoring_thread = ThreadPoolExecutor(1, "score")
 
     async def run(self) -> int:
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGHUP, self._reload_wanted.set)
-        await self._start()
+        watchers = await self._start()
         for stop in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(stop, self._ending.set)
-        chores = [asyncio.create_task(self._watch()), asyncio.create_task(self._reload_on_request())]
+        chores = [asyncio.create_task(self._crash_on_error(chore)) for chore in (*watchers, self._reload_on_request())]
         await self._ending.wait()
         status = await self._finish()
         for chore in chores:
@@ -65,40 +72,54 @@ class Worker:
         await self._leave(status)
         return status
 
-    async def _start(self) -> None:
+    async def _start(self) -> list[Awaitable[None]]:
+        """Returns what must run beside the worker."""
         settings, topology, metrics = self._settings, self._topology, self._metrics
         connection = await connect(settings)
         async with Cluster.open(connection) as cluster:
             inputs = cluster.inputs(topology)
-            created = await cluster.create_outputs(topology, inputs)
-        self._app, self._publisher = App(), Publisher(connection, settings)
+            created, concerns = await cluster.prepare_outputs(topology, inputs)
+        outputs = topology.outputs_of(inputs)
+        self._app, self._producer = App(), Producer(connection, settings)
         self._consumer = self._app.consumer = BatchConsumer(
             self._app, self._app.batches, connection, settings, topology, inputs, metrics, self._fail
         )
-        metrics.lags = self._consumer.lags
-        guard = MappingGuard(settings.max_bad_share, self._stop_for)
-        self._delivery = Delivery(self._job.process, topology, self._publisher, guard, metrics)
-        self._delivery.attach(self._app, self._consumer)
+        guard = MappingGuard(settings.max_bad_share, self._consumer, metrics)
+        metrics.lags = lambda: self._consumer.lags(guard.ends)
+        delivery = Delivery(Scheduler(self._pipeline), self._scoring_thread, topology, self._producer, guard, metrics)
+        delivery.attach(self._app)
         self._health = Health(settings, self._consumer, metrics)
         port = await self._health.listen()
-        await self._publisher.start(topology.outputs_of(inputs))
+        await self._producer.start(outputs)
         try:
             await self._app.start()
         except errors.KafkaError as error:
             raise DeadpanError(f"lost the brokers while starting: {error}") from None
-        logs.configure(settings.log_level, settings.log_format, metrics.kafka_retries.inc)
+        patches.report_retries(metrics.kafka_retries.inc)
+        logs.configure(settings.log_level, settings.log_format, self._health.is_stalled)
         logs.info(
             "started",
             group=settings.group,
             topics=sorted(inputs),
             created=created,
             http_port=port,
-            models=self._job.models(),
+            models=self._pipeline.models,
         )
+        for name, concern in concerns.items():
+            logs.warning("topic_settings", topic=name, cause=concern)
         # A batch allocates thousands of objects and frees them by reference count. Collecting among them, and among
         # all that start-up made, finds nothing.
         gc.freeze()
         gc.set_threshold(50_000)
+        return [
+            self._health.watch(lambda: delivery.is_awaiting_registry),
+            self._producer.watch(outputs - {settings.review_topic}),
+            guard.watch(connection, self._holds_post),
+        ]
+
+    async def _holds_post(self, records: Sequence[Record]) -> bool:
+        posts = (self._pipeline.inspect(record).posts for record in records)
+        return await asyncio.get_running_loop().run_in_executor(self._scoring_thread, any, posts)
 
     def _fail(self, failure: BaseException) -> None:
         if advice := _ADVICE.get(type(failure)):
@@ -106,27 +127,26 @@ class Worker:
         self._failure = self._failure or failure
         self._ending.set()
 
-    def _stop_for(self, verdict: WrongMappingError) -> None:
-        self._verdict = self._verdict or verdict
-        self._ending.set()
-
-    async def _watch(self) -> None:
+    async def _crash_on_error(self, chore: Awaitable[None]) -> None:
         try:
-            await self._health.watch(lambda: self._delivery.is_awaiting_registry)
+            await chore
         except Exception as error:
             await self._consumer.crash(error)
 
     async def _reload_on_request(self) -> None:
+        # Always the same thread, because malloc keeps the memory that a thread has freed for that thread.
+        loop, loading_thread = asyncio.get_running_loop(), ThreadPoolExecutor(1, "reload")
         while await self._reload_wanted.wait():
             self._reload_wanted.clear()
             try:
-                await asyncio.to_thread(self._job.reload)
+                await loop.run_in_executor(loading_thread, self._pipeline.reload)
             except Exception as error:
                 self._metrics.reloads.labels("failed").inc()
                 logs.error("reload_failed", error)
             else:
                 self._metrics.reloads.labels("ok").inc()
-                logs.info("reloaded", models=self._job.models())
+                logs.info("reloaded", models=self._pipeline.models)
+            await loop.run_in_executor(self._scoring_thread, _free_old_models)
 
     async def _finish(self) -> int:
         if not self._failure:
@@ -136,9 +156,9 @@ class Worker:
                     self._fail(DeadpanError("the last batches could not be committed; they will be done again"))
             except errors.KafkaError as error:
                 self._fail(error)
-        if failure := self._failure or self._verdict:
-            logs.error("failed", failure)
-            return FAILED if self._failure else NEEDS_A_PERSON
+        if self._failure:
+            logs.error("failed", self._failure)
+            return FAILED
         logs.info("stopped")
         return STOPPED
 
@@ -152,5 +172,14 @@ class Worker:
         with contextlib.suppress(Exception):
             async with asyncio.timeout(LEAVE_SECONDS):
                 await self._app.stop()
-                await self._publisher.stop()
+                await self._producer.stop()
                 await self._health.close()
+
+
+def _free_old_models() -> None:
+    """Between two batches, when nothing uses them. They hold cycles, which our settings keep the collector from."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    with contextlib.suppress(AttributeError):  # Only glibc has this, and only glibc holds on to so much.
+        ctypes.CDLL(None).malloc_trim(0)

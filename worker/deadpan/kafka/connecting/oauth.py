@@ -9,6 +9,7 @@ from aiokafka.abc import AbstractTokenProvider
 
 from deadpan.errors import DeadpanError
 from deadpan.kafka.settings import ConnectionSettings
+from deadpan.tls import client_context
 
 
 class NoTokenError(DeadpanError, OSError):
@@ -52,6 +53,9 @@ class EndpointTokens(_Tokens):
         self._url, self._host = url, parts.hostname
         self._login = aiohttp.encode_basic_auth(quote_plus(settings.sasl_username or ""), quote_plus(secret))
         self._token, self._renew_at = "", 0.0
+        self._tls = client_context()
+        if settings.tls_ca_file:
+            self._tls.load_verify_locations(settings.tls_ca_file)
 
     async def token(self) -> str:
         if time.monotonic() >= self._renew_at:
@@ -68,9 +72,10 @@ class EndpointTokens(_Tokens):
         form = {"grant_type": "client_credentials"}
         if self._settings.sasl_scope:
             form["scope"] = self._settings.sasl_scope
+        headers = {"Authorization": self._login}
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(5), raise_for_status=True) as session,
-            session.post(self._url, data=form, headers={"Authorization": self._login}, allow_redirects=False) as answer,
+            session.post(self._url, data=form, headers=headers, allow_redirects=False, ssl=self._tls) as answer,
         ):
             grant = await answer.json(content_type=None)
         return grant["access_token"], float(grant.get("expires_in", 0))

@@ -11,8 +11,9 @@ import prometheus_client as prometheus
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from deadpan.kafka.publisher import REFUSED, Receipt
-from deadpan.kafka.records import Job, Outcome, Record
+from deadpan.kafka.producing.producer import REFUSED, Receipt
+from deadpan.pipeline import Pipeline
+from deadpan.records.exchange import Outcome
 
 SCORE_BOUNDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 SECONDS_BOUNDS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 3600.0)
@@ -21,15 +22,15 @@ SECONDS_BOUNDS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 
 class Tally:
     """One batch's counts. They reach the metrics once the batch is acknowledged."""
 
-    def __init__(self, records: Sequence[Record], outcomes: Sequence[Outcome], seconds: float) -> None:
+    def __init__(self, outcomes: Sequence[Outcome], seconds: float) -> None:
         self.seconds = seconds
-        kinds = [outcome.kind for outcome in outcomes]
-        self.outcomes = Counter(zip([record.topic for record in records], kinds, strict=True))
+        self.outcomes = Counter[tuple[str, str]]([(outcome.record.topic, outcome.kind) for outcome in outcomes])
+        """By topic and kind, in the order in which each first appears."""
         self.reasons: dict[str, str | None] = {}
         """Why each topic's last bad record was bad."""
-        if "bad" in kinds:
-            self.reasons = {r.topic: o.reason for r, o in zip(records, outcomes, strict=True) if o.kind == "bad"}
-        self.timestamps = [record.timestamp for record in records if record.timestamp]
+        if any(kind == "bad" for _, kind in self.outcomes):
+            self.reasons = {outcome.record.topic: outcome.reason for outcome in outcomes if outcome.kind == "bad"}
+        self.timestamps = [stamp for outcome in outcomes if (stamp := outcome.record.timestamp)]
         self.scores: defaultdict[tuple[str | None, str], list[float | None]] = defaultdict(list)
         """By model and action."""
         for outcome in outcomes:
@@ -46,7 +47,7 @@ class Tally:
 
 
 class _Histogram:
-    """Takes a batch of values at a time. The client's own would cost a microsecond a value."""
+    """Takes a batch of values at a time. The client's own, one value at a time, costs the `fast` worker 5%."""
 
     def __init__(self, bounds: Sequence[float]) -> None:
         self._bounds = np.array(bounds)
@@ -65,10 +66,10 @@ class _Histogram:
 
 
 class Metrics(Collector):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, pipeline: Pipeline) -> None:
         prometheus.disable_created_metrics()
         self.registry = prometheus.CollectorRegistry()
-        self._job = job
+        self._pipeline = pipeline
         self.lags: Callable[[], Mapping[Any, int]] = dict
         self._records = self._counter("records", "Input records whose outcome the broker holds.", "topic", "outcome")
         self._flags = self._counter("flags", "Flags written. A skipped post's route is none.", "route", "action")
@@ -80,6 +81,9 @@ class Metrics(Collector):
         self.kafka_retries, self.registry_retries = retries.labels("kafka"), retries.labels("registry")
         self.seconds_since_progress = prometheus.Gauge(
             "deadpan_seconds_since_progress", "Time with work to do and none committed.", registry=self.registry
+        )
+        self.paused = prometheus.Gauge(
+            "deadpan_topic_paused", "1 while an input is not being read.", ["topic", "reason"], registry=self.registry
         )
         self._scores: defaultdict[str, _Histogram] = defaultdict(lambda: _Histogram(SCORE_BOUNDS))
         self._latency, self._batch_seconds = _Histogram(SECONDS_BOUNDS), _Histogram(SECONDS_BOUNDS)
@@ -125,10 +129,10 @@ class Metrics(Collector):
         yield GaugeMetricFamily("deadpan_assigned_partitions", "Partitions that this worker reads.", len(lags))
 
         models = GaugeMetricFamily("deadpan_model_info", "The model that serves each route.", labels=["route", "model"])
-        for route, model in self._job.models().items():
+        for route, model in self._pipeline.models.items():
             models.add_metric([route, model], 1)
         yield models
         redis = CounterMetricFamily("deadpan_redis", "Redis writes, look-ups and misses.", labels=["event"])
-        for event, count in self._job.redis_counts().items():
+        for event, count in self._pipeline.redis_counts.items():
             redis.add_metric([event], count)
         yield redis

@@ -10,9 +10,10 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from deadpan.errors import DeadpanError
-from deadpan.kafka import internals  # noqa: F401  # Its mends to aiokafka must come before the first connection.
-from deadpan.kafka.oauth import EndpointTokens, FileTokens, read_secret
+from deadpan.kafka import patches  # noqa: F401  # They must be in place before the first connection.
+from deadpan.kafka.connecting.oauth import EndpointTokens, FileTokens, read_secret
 from deadpan.kafka.settings import ConnectionSettings
+from deadpan.tls import client_context
 
 CONTACT_SECONDS = 10
 REFRESH_SECONDS = 5
@@ -43,11 +44,11 @@ async def _first_to_answer(
     for host, port in addresses:
         try:
             async with asyncio.timeout(CONTACT_SECONDS):
-                link = await create_conn(host, port, **security)
+                broker = await create_conn(host, port, **security)
                 try:
-                    return (host, port), await link.send(MetadataRequest([]))
+                    return (host, port), await broker.send(MetadataRequest([]))
                 finally:
-                    link.close()
+                    broker.close()
         except DeadpanError:
             raise
         except (OSError, errors.KafkaError) as error:
@@ -94,7 +95,7 @@ def _security(settings: ConnectionSettings) -> Connection:
 
 def _tls(settings: ConnectionSettings) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=settings.tls_ca_file)
+        context = client_context(settings.tls_ca_file)
     except OSError as error:
         raise _unreadable(settings.tls_ca_file, "a PEM certificate", error) from None
     if settings.tls_cert_file:

@@ -1,20 +1,24 @@
 """Writes messages and waits for the broker's word on every one."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer, errors
+from aiokafka.producer.message_accumulator import BatchBuilder
+from confluent_kafka import murmur2
 
 from deadpan.errors import DeadpanError
-from deadpan.kafka import inflation, internals
-from deadpan.kafka.addressing import Mail
-from deadpan.kafka.connection import CONTACT_SECONDS, Connection
-from deadpan.kafka.dead_letters import dead_letter, pointer_to
-from deadpan.kafka.records import Message, Record, size_of
+from deadpan.kafka import patches
+from deadpan.kafka.connecting.connection import CONTACT_SECONDS, Connection
+from deadpan.kafka.consuming import decompression
+from deadpan.kafka.producing.addressing import MessagesByTopic
+from deadpan.kafka.producing.dead_letters import dead_letter, pointer_to
 from deadpan.kafka.settings import TopicSettings
+from deadpan.records.exchange import Message, Record, size_of
 from deadpan.records.post import MAX_RECORD_BYTES
 
 BATCH_BYTES = 512 << 10
@@ -23,6 +27,7 @@ ORDINARY_BYTES = 1 << 10
 UNSENDABLE_BYTES = 16 << 20
 """Sending copies a message several times, and brokers hang up on a request of over 100 MiB as if in an outage."""
 
+TOPIC_CHECK_SECONDS = 2
 REFUSED = "the output topic refused it"
 
 _CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
@@ -42,12 +47,12 @@ class Receipt:
     pointers: int = 0
 
 
-class Publisher:
+class Producer:
     def __init__(self, connection: Connection, settings: TopicSettings) -> None:
         self._settings = settings
         self._producer = AIOKafkaProducer(**connection, enable_idempotence=True, acks="all", retry_backoff_ms=200)
         self._batch_bytes: dict[str, int] = {}
-        internals.mend_producer(self._producer)
+        patches.patch_producer(self._producer)
 
     async def start(self, topics: set[str]) -> None:
         try:
@@ -60,11 +65,25 @@ class Publisher:
     async def stop(self) -> None:
         await self._producer.stop()
 
-    async def publish(self, mail: Mail) -> Receipt:
+    async def watch(self, topics: set[str]) -> None:
+        """Runs until one of the topics is deleted, and then raises. aiokafka would try to write to it for ever."""
+        missing: set[str] = set()
+        while True:
+            await asyncio.sleep(TOPIC_CHECK_SECONDS)
+            with contextlib.suppress(TimeoutError, errors.KafkaError):
+                async with asyncio.timeout(CONTACT_SECONDS):
+                    before, missing = missing, topics - (await patches.topic_ids(self._producer, topics)).keys()
+                if gone := sorted(before & missing):  # Twice, as one broker may be behind the others.
+                    raise DeadpanError(
+                        f"the topic {', '.join(gone)} was deleted, or this user may no longer see it; "
+                        "a restart creates it again, and goes on from the last commit"
+                    )
+
+    async def publish(self, by_topic: MessagesByTopic) -> Receipt:
         """Returns once the broker has acknowledged each message, or a dead letter in its place. Waits out outages."""
         settings, receipt = self._settings, Receipt()
-        outputs = (self._send(topic, messages) for topic, messages in mail.items() if topic != settings.dead_letter)
-        letters = list(mail.get(settings.dead_letter, ()))
+        outputs = (self._send(topic, messages) for topic, messages in by_topic.items() if topic != settings.dead_letter)
+        letters = list(by_topic.get(settings.dead_letter, ()))
         # A page of posts is one dead letter, however many of its flags were refused.
         refusals = {
             refusal.message.origin.position: refusal for sent in await asyncio.gather(*outputs) for refusal in sent
@@ -83,10 +102,13 @@ class Publisher:
             return []
         try:
             count = len(await self._producer.partitions_for(topic))
-            lanes: list[list[Message]] = [[] for _ in range(count)]
+            partitions: list[list[Message]] = [[] for _ in range(count)]
             for message in messages:
-                lanes[(message.partition or 0) % count].append(message)
-            sending = (self._send_in_order(topic, partition, lane) for partition, lane in enumerate(lanes) if lane)
+                if message.partition is None:
+                    partitions[murmur2(message.key or b"", count)].append(message)
+                else:
+                    partitions[message.partition % count].append(message)
+            sending = (self._send_in_order(topic, number, own) for number, own in enumerate(partitions) if own)
             return [refusal for refusals in await asyncio.gather(*sending) for refusal in refusals]
         except errors.KafkaError as error:
             cause = type(error).__name__
@@ -96,29 +118,43 @@ class Publisher:
         refusals = []
         while messages:
             first_size = size_of(messages[0])
-            if first_size > UNSENDABLE_BYTES or messages[0].value is inflation.UNREAD:
+            if first_size > UNSENDABLE_BYTES or messages[0].value is decompression.UNREAD:
                 refusals.append(_too_large(topic, messages.pop(0)))
                 continue
             # A record this large most likely got into its own topic by being compressed.
             codec = _CODECS["zstd" if first_size > MAX_RECORD_BYTES + ORDINARY_BYTES else self._settings.compression]
-            batch = internals.pack(self._producer, messages, self._batch_bytes.get(topic, BATCH_BYTES), codec)
+            patches.renew_identity_if_worn(self._producer)
+            batch = _pack(messages, self._batch_bytes.get(topic, BATCH_BYTES), codec)
             count, size = batch.record_count(), batch.size()
             try:
                 await (await self._producer.send_batch(batch, topic, partition=partition))
-            except (*_TOO_LARGE, *_FORGOTTEN, errors.InvalidTimestampError, internals.InvalidRecordError) as error:
-                internals.renew_identity(self._producer)
+            except (*_TOO_LARGE, *_FORGOTTEN, errors.InvalidTimestampError, patches.InvalidRecordError) as error:
+                patches.renew_identity(self._producer)
                 if isinstance(error, _TOO_LARGE) and count > 1:
                     self._batch_bytes[topic] = size // 2
                 elif isinstance(error, _TOO_LARGE):
                     refusals.append(_too_large(topic, messages.pop(0)))
                 elif isinstance(error, errors.InvalidTimestampError):
                     _restamp(topic, messages[:count])
-                elif isinstance(error, internals.InvalidRecordError):
+                elif isinstance(error, patches.InvalidRecordError) and topic == self._settings.dead_letter:
+                    advice = "set its cleanup.policy to delete, or else see the broker's log"
+                    raise DeadpanError(f"{topic} refuses a dead letter, as a compacted topic does; {advice}") from None
+                elif isinstance(error, patches.InvalidRecordError):
                     refusals += _without_keys(topic, messages)
                     messages = [message for message in messages if message.key is not None]
             else:
                 messages = messages[count:]
         return refusals
+
+
+def _pack(messages: Sequence[Message], limit: int, codec: int) -> BatchBuilder:
+    """A batch of as many of the first messages as fit in `limit` bytes, and at least one."""
+    batch = BatchBuilder(limit, codec)
+    for message in messages:
+        headers = [*message.headers]
+        if batch.append(timestamp=message.timestamp, key=message.key, value=message.value, headers=headers) is None:
+            break
+    return batch
 
 
 def _too_large(topic: str, message: Message) -> Refusal:

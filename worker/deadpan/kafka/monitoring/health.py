@@ -9,11 +9,12 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from deadpan.errors import DeadpanError
-from deadpan.kafka import logs
-from deadpan.kafka.consumer import BatchConsumer
-from deadpan.kafka.metrics import Metrics
+from deadpan.kafka.consuming.consumer import BatchConsumer
+from deadpan.kafka.monitoring import logs
+from deadpan.kafka.monitoring.metrics import Metrics
 from deadpan.kafka.settings import DEFAULT_HTTP_PORT, WorkerSettings
 
+TROUBLE_SECONDS = 5
 WARN_SECONDS = 15
 PORTS_TO_TRY = 256
 
@@ -46,6 +47,9 @@ class Health:
                 logs.warning("stalled", seconds=self._stalled_seconds, cause=self._obstacle)
             if self._stalled_seconds >= self._settings.stall_timeout and not is_awaiting_registry():
                 raise DeadpanError(f"{self._complaint()}; nothing is lost, and a restart goes on from the last commit")
+
+    def is_stalled(self) -> bool:
+        return self._stalled_seconds >= TROUBLE_SECONDS
 
     def _complaint(self) -> str:
         return f"no progress for {self._stalled_seconds} s: {self._obstacle}"

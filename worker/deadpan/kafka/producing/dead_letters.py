@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-import orjson
+import msgspec
 
-from deadpan.kafka.records import Headers, Message, Record
+from deadpan.records.exchange import Headers, Message, Record
 
 PREFIX = "__deadpan.errors."
 _LONGEST_REASON = 500
@@ -28,15 +28,15 @@ def dead_letter(record: Record, group: str, stage: str, reason: str) -> Message:
 def pointer_to(letter: Message) -> Message:
     """Stands in for a letter that is too large. It holds nothing of the record, since any part may be the large one."""
     record = letter.origin
-    place = orjson.dumps({"topic": record.topic, "partition": record.partition, "offset": record.offset})
+    position = msgspec.json.encode({"topic": record.topic, "partition": record.partition, "offset": record.offset})
     headers = [*letter.headers[len(record.headers) :], (PREFIX + "pointer", b"true")]
-    return Message(None, place, record, headers, None, letter.partition)
+    return Message(None, position, record, headers, None, letter.partition)
 
 
 @dataclass(frozen=True)
 class Letter:
     record: Record
-    """As it was in its own topic. Of a pointer's, only the place is right."""
+    """As it was in its own topic. Of a pointer's, only the position and timestamp are right."""
     group: str
     is_pointer: bool
 

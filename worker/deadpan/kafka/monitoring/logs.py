@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-import orjson
+import msgspec
 from aiokafka.errors import KafkaError
 
 from deadpan.errors import DeadpanError
@@ -15,7 +15,6 @@ from deadpan.errors import DeadpanError
 REPEAT_SECONDS = 30
 
 _log = logging.getLogger("deadpan")
-_TRIES = ("Unable connect", "Got error produce response")
 
 
 def debug(event: str, **fields: Any) -> None:
@@ -27,7 +26,7 @@ def info(event: str, **fields: Any) -> None:
 
 
 def warning(event: str, **fields: Any) -> None:
-    """The same event is logged at most once in `REPEAT_SECONDS`."""
+    """The same event, of the same topic, is logged at most once in `REPEAT_SECONDS`."""
     _log.warning(event, extra={"fields": fields})
 
 
@@ -48,49 +47,42 @@ def silence() -> None:
     logging.basicConfig(handlers=[logging.NullHandler()], force=True)
 
 
-def configure(level: str, style: str, on_kafka_retry: Callable[[], None]) -> None:
+def configure(level: str, style: str, is_stalled: Callable[[], bool]) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(style))
-    handler.addFilter(_Repeats(on_kafka_retry))
-    handler.setLevel(level.upper())
+    handler.addFilter(_Noise(logging.getLevelNamesMapping()[level.upper()], is_stalled))
     # Libraries stay at WARNING whatever our level: aiokafka's debug lines hold whole records and SASL exchanges.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     _log.setLevel(level.upper())
     for name in ("faust", "mode"):  # They repeat our failures, with the exception's message.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-    fetcher = logging.getLogger("aiokafka.consumer.fetcher")
-    fetcher.setLevel(logging.INFO)
-    fetcher.addFilter(_raise_expired_offsets)
+    logging.getLogger("aiokafka.consumer.fetcher").setLevel(logging.INFO)
 
 
-def _raise_expired_offsets(record: logging.LogRecord) -> bool:
-    """Records that retention removed before we read them deserve more than aiokafka's INFO."""
-    if "is out of range" in str(record.msg):
-        record.levelno, record.levelname = logging.WARNING, "WARNING"
-    return record.levelno >= logging.WARNING
+class _Noise(logging.Filter):
+    """aiokafka logs as errors what it then gets over by itself, and in an outage many times a second."""
 
-
-class _Repeats(logging.Filter):
-    """In an outage aiokafka complains many times a second."""
-
-    def __init__(self, on_kafka_retry: Callable[[], None]) -> None:
+    def __init__(self, level: int, is_stalled: Callable[[], bool]) -> None:
         super().__init__()
-        self._on_kafka_retry = on_kafka_retry
-        self._last: dict[tuple[str, int, str], float] = {}
+        self._level, self._is_stalled = level, is_stalled
+        self._last: dict[object, float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        is_ours = hasattr(record, "fields")
-        if is_ours and record.levelno != logging.WARNING:
+        if record.name.startswith("aiokafka"):
+            # Records that retention removed before we read them deserve more than aiokafka's INFO.
+            matters = "is out of range" in str(record.msg) or (record.levelno > logging.INFO and self._is_stalled())
+            record.levelno = logging.WARNING if matters else logging.DEBUG
+            record.levelname = logging.getLevelName(record.levelno)
+        if record.levelno < self._level:
+            return False
+        fields = getattr(record, "fields", None)
+        if fields is not None and record.levelno != logging.WARNING:
             return True
-        if str(record.msg).endswith("because it is rebalancing"):  # Routine, and we log it ourselves.
+        site = (record.pathname, record.lineno, record.levelno) if fields is None else (record.msg, fields.get("topic"))
+        if site in self._last and time.monotonic() - self._last[site] < REPEAT_SECONDS:
             return False
-        if str(record.msg).startswith(_TRIES):
-            self._on_kafka_retry()
-        site, now = (record.pathname, record.lineno, record.msg if is_ours else ""), time.monotonic()
-        if site in self._last and now - self._last[site] < REPEAT_SECONDS:
-            return False
-        self._last[site] = now
+        self._last[site] = time.monotonic()
         return True
 
 
@@ -109,5 +101,9 @@ class _Formatter(logging.Formatter):
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         level = record.levelname.lower()
         if self._is_json:
-            return orjson.dumps({"time": moment, "level": level, "event": event, **fields}).decode()
-        return " ".join([moment, level, event, *(f"{k}={orjson.dumps(v).decode()}" for k, v in fields.items())])
+            return _json({"time": moment, "level": level, "event": event, **fields})
+        return " ".join([moment, level, event, *(f"{name}={_json(value)}" for name, value in fields.items())])
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,59 @@
+"""No record within the limits, and no one topic or partition, holds up the rest."""
+
+import json
+
+POST = {"text": "Lovely, the train is late again", "lang": "en"}
+
+
+def test_a_quiet_partition_waits_neither_for_a_backlog_nor_for_a_long_page(new_flow, kafka):
+    flow = new_flow(3)
+    flow.post(40_000, partition=0)
+    flow.send([{"text": "ok", "lang": "en"}] * 30_000, partition=1)
+    worker = flow.start("seconds-a-post=0.002", liveness_timeout=3)
+    kafka.read(flow.output, 1)
+    for number in range(3):
+        before = kafka.size(flow.output)
+        flow.send(POST | {"id": f"quiet {number}"}, partition=2)
+        key = f"quiet {number}".encode()
+        worker.until(lambda key=key: key in {flag.key() for flag in kafka.read(flow.output)}, "the quiet post's flag")
+        assert kafka.size(flow.output) - before < 1500  # Three seconds of the backlog's.
+    assert worker.get("/healthz")[0] == 200
+    assert worker.stop() == 0
+    assert flow.committed == kafka.size(flow.output)  # The page is neither published nor committed in part.
+
+
+def test_pages_are_flagged_one_by_one_and_scoring_a_long_one_is_progress(new_flow, kafka):
+    flow = new_flow(4)
+    for page in range(8):
+        flow.send([POST | {"id": f"{page}-{number}"} for number in range(200)], partition=page % 4)
+    flow.send([POST | {"id": f"long-{number}"} for number in range(2500)], partition=0)
+    worker = flow.start("seconds-a-post=0.002", stall_timeout=4)
+    assert worker.until(lambda: kafka.size(flow.output), "the first page's flags") <= 800
+    flow.wait_done(worker)
+    flags = kafka.read_json(flow.output)
+    assert len({flag["id"] for flag in flags}) == len(flags) == 4100
+
+
+def test_an_unreadable_or_deleted_topic_is_paused_alone_and_resumes_by_itself(flow, kafka):
+    def wait_paused(topic, reason, value):
+        worker.until(lambda: worker.metric("deadpan_topic_paused", topic=topic, reason=reason) == value, reason)
+
+    junk, doomed = kafka.topic("junk"), kafka.topic("doomed")
+    kafka.produce(junk, [b"junk"] * 20_000)
+    worker = flow.start(topics=f"{junk},{doomed},{flow.input}", liveness_timeout=3)
+    wait_paused(junk, "unreadable", 1)
+    flow.delete(doomed)
+    wait_paused(doomed, "missing", 1)
+    flow.post(10)
+    flow.wait_done(worker)
+    assert flow.flagged_ids() == flow.sent
+    assert 1000 <= kafka.committed(flow.group, junk) == kafka.size(flow.dead_letter) < 10_000
+    assert worker.metric("deadpan_lag_records", topic=junk) == 20_000 - kafka.size(flow.dead_letter)
+    assert worker.get("/healthz")[0] == 200
+    assert "not JSON" in flow.events(worker, "topic_paused")[0]["cause"]
+
+    for topic in (junk, kafka.topic(name=doomed)):
+        kafka.produce(topic, [POST | {"id": topic}])
+    assert {json.loads(flag.value())["id"] for flag in kafka.read(flow.output, 12)} >= {junk, doomed}
+    assert worker.metric("deadpan_topic_paused") == 0
+    assert kafka.size(flow.dead_letter) == 20_000

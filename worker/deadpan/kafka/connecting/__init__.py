@@ -1,0 +1,1 @@
+"""Reaching the cluster, and the topics that must exist on it."""

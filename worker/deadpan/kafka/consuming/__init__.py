@@ -1,0 +1,1 @@
+"""Records in: fetched fairly, scored in turns, and committed in order."""

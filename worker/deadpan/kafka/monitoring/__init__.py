@@ -1,0 +1,1 @@
+"""What an operator sees: logs, metrics, health, and topics that cannot be read."""

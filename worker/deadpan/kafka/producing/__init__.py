@@ -1,0 +1,1 @@
+"""Messages out: flags, enriched records, dead letters and posts for review."""

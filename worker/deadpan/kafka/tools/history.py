@@ -1,0 +1,69 @@
+"""What became of old records, so that putting them through again brings back no post that was deleted since."""
+
+from collections.abc import Callable
+
+from aiokafka import TopicPartition
+
+from deadpan.kafka.tools.reader import Spans, TopicReader
+from deadpan.pipeline import Pipeline
+from deadpan.records.exchange import Outcome, Record
+
+Position = tuple[int, int]
+"""A partition and an offset."""
+
+
+class History:
+    """Of one input topic, from the first record that will be put through again to the topic's end."""
+
+    def __init__(self, spans: Spans, is_compacted: bool) -> None:
+        self._spans, self._is_compacted = spans, is_compacted
+        self._deletions: dict[str, Position] = {}
+        self._tombstones: dict[tuple[int, bytes], int] = {}
+        self._restored: set[str] = set()
+        self._latest: dict[tuple[int, bytes], int] = {}
+        """The last offset of each key that will be put through again, in a compacted topic."""
+
+    async def read(self, reader: TopicReader, pipeline: Pipeline, is_wanted: Callable[[Record], bool]) -> Spans:
+        """Returns the spans in which the wanted records lie."""
+        stops: dict[tuple[str, int], int] = {}
+        async for records, _ in reader.read(self._spans):
+            for record in records:
+                if wanted := is_wanted(record):
+                    stops[record.topic, record.partition] = record.offset + 1
+                self._note(pipeline.inspect(record), wanted)
+        return {key: range(span.start, stops[key]) for key, span in self._spans.items() if key in stops}
+
+    def _note(self, outcome: Outcome, is_wanted: bool) -> None:
+        record = outcome.record
+        if record.key is not None:
+            key = (record.partition, record.key)
+            if self._is_compacted and (is_wanted or key in self._latest):
+                self._latest[key] = record.offset
+            if record.value is None:
+                self._tombstones[key] = record.offset
+        for post in outcome.posts:
+            if post.id in self._deletions and self._deletions[post.id][0] == record.partition:
+                self._restored.add(post.id)
+        for post_id in outcome.deleted_ids:
+            self._deletions[post_id] = (record.partition, record.offset)
+            self._restored.discard(post_id)
+
+    def is_stale(self, outcome: Outcome) -> bool:
+        """Whether the record was deleted since or, in a compacted topic, replaced."""
+        record = outcome.record
+        if record.key is not None:
+            key, span = (record.partition, record.key), self._spans.get(TopicPartition(record.topic, record.partition))
+            if self._tombstones.get(key, -1) > record.offset:
+                return True
+            # Compaction may have removed both the record and its tombstone.
+            if self._is_compacted and span and record.offset in span and self._latest.get(key) != record.offset:
+                return True
+        if outcome.posts:
+            return len(self.deletions_of(outcome)) == len(outcome.posts)
+        return not self._restored.isdisjoint(outcome.deleted_ids)
+
+    def deletions_of(self, outcome: Outcome) -> list[Position]:
+        """Where its posts were deleted. Partitions have no order among them, so one in another counts as later."""
+        record = outcome.record
+        found = (self._deletions.get(post.id or "") for post in outcome.posts)
+        return [at for at in found if at and (at[0] != record.partition or at[1] > record.offset)]
