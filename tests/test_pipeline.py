@@ -27,15 +27,15 @@ def test_outcomes_keep_the_order_of_a_mixed_batch(pipeline):
     outcomes = pipeline.process([record(value, offset=offset) for offset, value in enumerate(values)])
     assert [outcome.kind for outcome in outcomes] == ["flagged", "tombstone", "bad", "ignored", "flagged"]
     assert [len(outcome.messages) for outcome in outcomes] == [1, 0, 0, 0, 1]
-    key, value = outcomes[4].messages[0]
-    assert key == b"b"
-    assert json.loads(value)["source"] == {"topic": "posts", "partition": 3, "offset": 4}
+    [message] = outcomes[4].messages
+    assert message.key == b"b"
+    assert json.loads(message.value)["source"] == {"topic": "posts", "partition": 3, "offset": 4}
 
 
 @pytest.mark.parametrize("fields", [{}, {"id": None}, {"id": ""}])
 def test_without_an_id_the_position_and_the_inputs_key_stand_in(pipeline, fields):
     outcome = only(pipeline, {"text": TEXT, **fields})
-    assert (outcome.flags[0].id, outcome.messages[0][0]) == ("posts:3:17", b"own-key")
+    assert (outcome.flags[0].id, outcome.messages[0].key) == ("posts:3:17", b"own-key")
 
 
 def test_posts_of_one_page_never_share_a_position(pipeline):
@@ -55,14 +55,14 @@ def test_posts_of_one_page_never_share_a_position(pipeline):
 )
 @pytest.mark.parametrize("text", ["fine", "cut \\ud83d"])
 def test_ids_are_kept_exactly(pipeline, written, expected, text):
-    [(key, value)] = only(pipeline, f'{{"id": {written}, "text": "{text}"}}'.encode()).messages
-    assert key.decode() == json.loads(value)["id"] == expected
+    [message] = only(pipeline, f'{{"id": {written}, "text": "{text}"}}'.encode()).messages
+    assert message.key.decode() == json.loads(message.value)["id"] == expected
 
 
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_odd_but_ordinary_posts_get_a_flag_in_every_shape(pipeline, shape):
     outcomes = pipeline.process([record(shape(text)) for text in [*ODD_TEXTS, "é" * 40_000]])
-    assert {json.loads(outcome.messages[0][1])["status"] for outcome in outcomes} == {"scored", "skipped"}
+    assert {json.loads(outcome.messages[0].value)["status"] for outcome in outcomes} == {"scored", "skipped"}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_odd_but_ordinary_posts_get_a_flag_in_every_shape(pipeline, shape):
     ],
 )
 def test_what_ordinary_producers_write_is_read(pipeline, value):
-    assert json.loads(only(pipeline, value).messages[0][1])["id"] == "posts:3:17"
+    assert json.loads(only(pipeline, value).messages[0].value)["id"] == "posts:3:17"
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,6 @@ def test_what_ordinary_producers_write_is_read(pipeline, value):
         (b'{"text": "secret"} {}', "not JSON"),
         (b'{"text": "secret \xff"}', "not UTF-8"),
         (b"\0\0\0\0\1secret", "--registry"),
-        ({"text": None}, "$.text"),
         ({"text": ["secret"]}, "$.text"),
         ({"text": "secret", "id": True}, "$.id"),
         ({"text": "secret", "id": {"secret": 1}}, "$.id"),

@@ -50,23 +50,23 @@ def test_replay_brings_back_no_post_that_was_deleted_since(new_flow, kafka, comm
     flow, sent, now = new_flow(2), [], int(time.time() * 1000)
     for name in (flow.output, flow.dead_letter):
         kafka.topic(name=name)
-    for number in "1234":
+    for number in "12347":
         letter(f"key {number}", {"id": number, "text": "Oh great", "lang": "en"})
     letter("page", [{"id": number, "text": "Oh great", "lang": "en"} for number in "56"])
     flow.send(None, key="key 1", partition=0)
-    flow.send(deletion("2"), partition=0)
-    flow.send(deletion("3"), deletion("6"), partition=1, key="notice", timestamp=now - 1000)
+    flow.send(deletion("2"), {"id": "7", "text": "Edited"}, partition=0)
+    flow.send(deletion("3"), deletion("6"), partition=1, key="notice")
 
     status, printed = command("replay", **flow.options, mode="enrich", redis=redis_url)
     assert (status, printed) == (
         0,
-        "2 replayed, 0 still bad\n3 passed over, because they were deleted or replaced since\n",
+        "2 replayed, 0 still bad\n4 passed over, because they were deleted or replaced since\n",
     )
     written = kafka.read(flow.output)
     assert [record.key() for record in written] == [b"key 4", b"page", b"notice"]
     assert json.loads(written[-1].value()) == deletion("6")
     with FlagStore(redis_url) as store:
-        assert [flag.id for flag in store.get_many(flow.input, list("123456")) if flag] == ["4", "5"]
+        assert [flag.id for flag in store.get_many(flow.input, list("1234567")) if flag] == ["4", "5"]
 
 
 def test_a_backfill_flags_its_range_of_time_and_leaves_the_group_alone(new_flow, kafka, command):

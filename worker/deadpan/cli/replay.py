@@ -28,6 +28,8 @@ def main(options: Options) -> int:
     print(f"{report.done} replayed, {report.bad.total()} still bad")
     for reason, count in report.bad.most_common(REASONS_SHOWN):
         print(f"  {count}: {reason}")
+    if report.out_of_scale:
+        print(f"{report.out_of_scale} posts have a polarity outside its scale; see --polarity-scale")
     if report.stale:
         print(f"{report.stale} passed over, because they were deleted or replaced since")
     if report.gone:

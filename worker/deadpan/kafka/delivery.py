@@ -88,6 +88,8 @@ class Delivery:
         logs.debug("batch", records=tally.outcomes.total(), seconds=round(tally.seconds, 4))
         if tally.reasons:
             logs.warning("dead_letters", reasons=tally.reasons)
+        if tally.polarity_reasons:
+            logs.warning("polarity_out_of_scale", reasons=tally.polarity_reasons)
         self.guard.judge(tally)
 
     async def _score(self, batch: Batch) -> Scored | None:

@@ -64,10 +64,6 @@ class Outcome(Struct, gc=False):
     out_of_scale: int = 0
     """How many of the posts hold a polarity outside its scale. They are still flagged, and `reason` says more."""
 
-    @property
-    def deleted_ids(self) -> Sequence[str]:
-        return [self.deleted_id] if self.deleted_id else ()
-
 
 def size_of(item: Record | Message) -> int:
     size = len(item.key or b"") + len(item.value or b"")

@@ -188,7 +188,7 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
             else:
                 patches.rewind(self._kafka, partition)
         for topic in sorted(recreated):
-            logs.warning("topic_recreated", topic=topic, action="reading the new topic from its beginning")
+            logs.change("topic_recreated", topic=topic, action="reading the new topic from its beginning")
         for topic in self._settings.topics:
             self._metrics.paused.labels(topic, "missing").set(topic not in ids)
             if topic not in ids:

@@ -30,6 +30,11 @@ def warning(event: str, **fields: Any) -> None:
     _log.warning(event, extra={"fields": fields})
 
 
+def change(event: str, **fields: Any) -> None:
+    """A warning that is never held back, since the event that undoes it would then be the last word."""
+    _log.warning(event, extra={"fields": fields, "is_change": True})
+
+
 def error(event: str, failure: BaseException) -> None:
     _log.error(event, extra={"fields": _describe(failure)})
 
@@ -77,7 +82,7 @@ class _Noise(logging.Filter):
         if record.levelno < self._level:
             return False
         fields = getattr(record, "fields", None)
-        if fields is not None and record.levelno != logging.WARNING:
+        if hasattr(record, "is_change") or (fields is not None and record.levelno != logging.WARNING):
             return True
         site = (record.pathname, record.lineno, record.levelno) if fields is None else (record.msg, fields.get("topic"))
         if site in self._last and time.monotonic() - self._last[site] < REPEAT_SECONDS:

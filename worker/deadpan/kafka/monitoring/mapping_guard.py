@@ -16,7 +16,7 @@ from deadpan.kafka.monitoring.metrics import Metrics, Tally
 from deadpan.kafka.tools.reader import TopicReader
 from deadpan.records.exchange import Record
 
-FEWEST_BAD_RECORDS = 1000
+FEWEST_RECORDS = 1000
 PATIENCE_SECONDS = 60
 QUIET_SECONDS = 15
 """A gap this long ends a run of bad records."""
@@ -28,7 +28,7 @@ NEWEST_RECORDS = 20
 class _Run:
     started: float
     last: float
-    bad: int = 0
+    records: int = 0
 
 
 class BadRuns:
@@ -53,8 +53,8 @@ class BadRuns:
             run = self._runs.get(topic)
             if run is None or now - run.last > QUIET_SECONDS:
                 run = self._runs[topic] = _Run(now, now)
-            run.last, run.bad = now, run.bad + outcomes[topic, "bad"]
-            if run.bad >= FEWEST_BAD_RECORDS and now - run.started >= PATIENCE_SECONDS * self._has_read_well[topic]:
+            run.last, run.records = now, run.records + total
+            if run.records >= FEWEST_RECORDS and now - run.started >= PATIENCE_SECONDS * self._has_read_well[topic]:
                 suspects.append(topic)
         return suspects
 
@@ -111,13 +111,13 @@ class MappingGuard:
     def _decide(self, topic: str, is_readable: bool) -> None:
         self._metrics.paused.labels(topic, "unreadable").set(not is_readable)
         if not is_readable:
-            self._announced.add(topic)
             cause = (
                 f"almost all of its records are dead-lettered (the last: {self._reasons[topic]}). If its mapping is "
                 "wrong, see `deadpan check`, put it right, restart and run `deadpan replay`. It resumes by itself when "
                 "a post arrives that can be read"
             )
-            logs.warning("topic_paused", topic=topic, cause=cause)
+            (logs.warning if topic in self._announced else logs.change)("topic_paused", topic=topic, cause=cause)
+            self._announced.add(topic)
             return
         del self._reasons[topic]
         self._runs.forgive(topic)

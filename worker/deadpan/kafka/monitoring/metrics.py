@@ -33,7 +33,12 @@ class Tally:
         self.timestamps = [stamp for outcome in outcomes if (stamp := outcome.record.timestamp)]
         self.scores: defaultdict[tuple[str | None, str], list[float | None]] = defaultdict(list)
         """By model and action."""
+        self.out_of_scale = Counter[str]()
+        self.polarity_reasons: dict[str, str | None] = {}
         for outcome in outcomes:
+            if outcome.out_of_scale:
+                self.out_of_scale[outcome.record.topic] += outcome.out_of_scale
+                self.polarity_reasons[outcome.record.topic] = outcome.reason
             for flag in outcome.flags:
                 self.scores[flag.model, flag.action].append(flag.irony)
         self.pointers = 0
@@ -74,6 +79,7 @@ class Metrics(Collector):
         self._records = self._counter("records", "Input records whose outcome the broker holds.", "topic", "outcome")
         self._flags = self._counter("flags", "Flags written. A skipped post's route is none.", "route", "action")
         self._pointers = self._counter("dead_letter_pointers", "Dead letters too large to be written whole.")
+        self._out_of_scale = self._counter("polarity_out_of_scale", "Posts whose polarity was off its scale.", "topic")
         self.rebalances = self._counter("rebalances", "Assignments of partitions received.")
         self.commit_failures = self._counter("commit_failures", "Commits that were refused or timed out.")
         self.reloads = self._counter("reloads", "Reloads of the bundles.", "result")
@@ -98,8 +104,10 @@ class Metrics(Collector):
     def record(self, tally: Tally) -> None:
         if not tally.outcomes:
             return
-        for labels, count in tally.outcomes.items():
-            self._records.labels(*labels).inc(count)
+        for (topic, kind), count in tally.outcomes.items():
+            self._records.labels(topic, kind).inc(count)
+        for topic in {topic for topic, _ in tally.outcomes}:
+            self._out_of_scale.labels(topic).inc(tally.out_of_scale[topic])
         for (model, action), scores in tally.scores.items():
             route = model.partition("/")[0] if model else "none"
             self._flags.labels(route, action).inc(len(scores))

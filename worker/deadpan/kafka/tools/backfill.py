@@ -37,7 +37,7 @@ async def backfill(
         for topic in sorted(inputs):
             # Timestamps need not rise, so the range's last record may be anywhere up to the topic's end.
             to_the_end = await reader.spans(job.cluster.partitions_of(topic), first)
-            spans.update(await job.read_history(topic, to_the_end, is_wanted))
+            spans.update(await job.read_history(topic, to_the_end, is_wanted, skips_edited=False))
         logged_at = time.monotonic()
         async for records, _ in reader.read(spans):
             await job.put_through([record for record in records if is_wanted(record)])
@@ -47,6 +47,8 @@ async def backfill(
     report = job.report
     if report.bad:
         logs.warning("dead_letters", reasons=dict(report.bad.most_common(5)))
+    if report.out_of_scale:
+        logs.warning("polarity_out_of_scale", posts=report.out_of_scale)
     if not (report.done or report.bad or report.stale):
         logs.warning("empty_range", cause="no record has a timestamp in the range; a time with no zone is UTC")
     logs.info("finished", done=report.done, bad=report.bad.total(), deleted_since=report.stale)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from aiokafka import TopicPartition
 
+from deadpan.feeds.reading import deleted_ids
 from deadpan.kafka.tools.reader import Spans, TopicReader
 from deadpan.pipeline import Pipeline
 from deadpan.records.exchange import Outcome, Record
@@ -15,8 +16,11 @@ Position = tuple[int, int]
 class History:
     """Of one input topic, from the first record that will be put through again to the topic's end."""
 
-    def __init__(self, spans: Spans, is_compacted: bool) -> None:
-        self._spans, self._is_compacted = spans, is_compacted
+    def __init__(self, spans: Spans, is_compacted: bool, skips_edited: bool) -> None:
+        """`skips_edited` is for when the records that are not put through again have had their flags."""
+        self._spans, self._is_compacted, self._skips_edited = spans, is_compacted, skips_edited
+        self._edits: dict[tuple[int, str], int] = {}
+        """By partition and id, the offset of a wanted post's last version among the other records, or else -1."""
         self._deletions: dict[str, Position] = {}
         self._tombstones: dict[tuple[int, bytes], int] = {}
         self._restored: set[str] = set()
@@ -41,15 +45,19 @@ class History:
                 self._latest[key] = record.offset
             if record.value is None:
                 self._tombstones[key] = record.offset
-        for post in outcome.posts:
-            if post.id in self._deletions and self._deletions[post.id][0] == record.partition:
-                self._restored.add(post.id)
-        for post_id in outcome.deleted_ids:
+        for post_id in (post.id for post in outcome.posts if post.id):
+            if post_id in self._deletions and self._deletions[post_id][0] == record.partition:
+                self._restored.add(post_id)
+            if self._skips_edited and is_wanted:
+                self._edits.setdefault((record.partition, post_id), -1)
+            elif (record.partition, post_id) in self._edits:
+                self._edits[record.partition, post_id] = record.offset
+        for post_id in deleted_ids(outcome.reading):
             self._deletions[post_id] = (record.partition, record.offset)
             self._restored.discard(post_id)
 
     def is_stale(self, outcome: Outcome) -> bool:
-        """Whether the record was deleted since or, in a compacted topic, replaced."""
+        """Whether the record was deleted or replaced since."""
         record = outcome.record
         if record.key is not None:
             key, span = (record.partition, record.key), self._spans.get(TopicPartition(record.topic, record.partition))
@@ -59,8 +67,9 @@ class History:
             if self._is_compacted and span and record.offset in span and self._latest.get(key) != record.offset:
                 return True
         if outcome.posts:
-            return len(self.deletions_of(outcome)) == len(outcome.posts)
-        return not self._restored.isdisjoint(outcome.deleted_ids)
+            edits = (self._edits.get((record.partition, post.id or ""), -1) for post in outcome.posts)
+            return min(edits) > record.offset or len(self.deletions_of(outcome)) == len(outcome.posts)
+        return not self._restored.isdisjoint(deleted_ids(outcome.reading))
 
     def deletions_of(self, outcome: Outcome) -> list[Position]:
         """Where its posts were deleted. Partitions have no order among them, so one in another counts as later."""

@@ -62,6 +62,7 @@ async def _read_histories(job: Rescoring, letters: TopicReader, spans: Spans) ->
             topic,
             {key: range(start, recent[key].stop) for key, start in starts.items()},
             lambda record: record.offset in offsets[record.topic, record.partition],
+            skips_edited=True,
         )
 
 

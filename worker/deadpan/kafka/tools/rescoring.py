@@ -27,6 +27,8 @@ class Report:
     done: int = 0
     bad: Counter[str] = field(default_factory=Counter)
     """By reason. These went to the end of the dead-letter topic, where the next replay finds them."""
+    out_of_scale: int = 0
+    """Posts that were flagged, but whose polarity is outside its scale."""
     stale: int = 0
     """Records that were deleted or replaced since."""
     gone: int = 0
@@ -57,9 +59,12 @@ class Rescoring:
             yield cls(settings, topology, pipeline, connection, cluster, inputs, producer)
             await producer.stop()
 
-    async def read_history(self, topic: str, spans: Spans, is_wanted: Callable[[Record], bool]) -> Spans:
+    async def read_history(
+        self, topic: str, spans: Spans, is_wanted: Callable[[Record], bool], *, skips_edited: bool
+    ) -> Spans:
         """Call before any record of the topic is put through. Returns the spans in which the wanted records lie."""
-        self._histories[topic] = History(spans, any(map(is_compacted, await self.cluster.configs([topic]))))
+        (config,) = await self.cluster.configs([topic])
+        self._histories[topic] = History(spans, is_compacted(config), skips_edited)
         return await self._histories[topic].read(self.inputs, self.pipeline, is_wanted)
 
     async def put_through(self, records: Sequence[Record]) -> None:
@@ -82,6 +87,7 @@ class Rescoring:
         if missing := {self.topology.output_for(record.topic) for record in records} - self.cluster.partitions.keys():
             raise DeadpanError(f"no topic named {min(missing)} exists; give this command the worker's own options")
         outcomes = await asyncio.to_thread(self.pipeline.process, records)
+        self.report.out_of_scale += sum(outcome.out_of_scale for outcome in outcomes)
         messages = address(outcomes, self.topology)
         try:
             receipt = await asyncio.wait_for(self.producer.publish(messages), self.settings.stall_timeout)
