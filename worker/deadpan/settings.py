@@ -1,16 +1,25 @@
 """What every set of options has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 POSITIONAL = "positional"
 """In a field's `Annotated`, makes it a positional argument."""
 
+Unused = Iterator[tuple[Iterable[str], str]]
+"""Names of options, and the words that finish "does nothing ...", such as "without --redis"."""
+
 
 class Settings(BaseModel):
+    """A subclass's `title`, as in `class RedisSettings(Settings, title="Redis")`, heads its options in `--help`."""
+
     # The models of the commands that do not run are never built, which keeps start-up short.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def unused(self) -> Unused:
+        """The options that have no effect beside the others. The command line refuses them."""
+        yield from ()
 
 
 def describe(error: ValidationError, spell: Callable[[str], str] = str) -> str:

@@ -6,17 +6,33 @@ libraries inside `main`, so that reading its options is quick.
 
 from importlib import import_module
 from types import ModuleType
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    summary: str
+    main_options: tuple[str, ...]
+    """Those that its help shows first."""
+    acts_for_the_worker: bool = False
+    """Whether it also reads the config file's `[run]` table."""
+
+
+_WORKER = ("brokers", "topics", "output", "dead_letter", "group")
 
 COMMANDS = {
-    "run": "consume posts from Kafka and publish their flags",
-    "score": "score a file, standard input or one text",
-    "demo": "run the worker and a sentiment consumer on an embedded broker",
-    "check": "try the config, brokers, topics, registry, Redis and bundles",
-    "replay": "put dead letters through again",
-    "train": "make a bundle from labelled files",
-    "evaluate": "measure bundles on labelled files",
-    "calibrate": "fit a bundle's thresholds to your own feed",
-    "models": "list, verify and import bundles",
+    "run": Command("consume posts from Kafka and publish their flags", _WORKER),
+    "score": Command("score a file, standard input or one text", ("text", "lang", "context", "text_column", "explain")),
+    "demo": Command("run the worker and a sentiment consumer on an embedded broker", ("profile",)),
+    "check": Command("try the config, brokers, topics, registry, Redis and bundles", _WORKER, True),
+    "replay": Command("put dead letters through again", _WORKER, True),
+    "train": Command(
+        "make a bundle from labelled files", ("route", "out", "start_from", "text_column", "label_column")
+    ),
+    "evaluate": Command(
+        "measure bundles on labelled files", ("models", "against", "polarity_field", "text_column", "label_column")
+    ),
+    "calibrate": Command("fit a bundle's thresholds to your own feed", ("out", "models", "precision", "flag_rate")),
+    "models": Command("list, verify and import bundles", ("models", "route", "out")),
 }
 
 

@@ -39,7 +39,7 @@ Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 Compression = Literal["none", "gzip", "snappy", "lz4", "zstd"]
 
 
-class ConnectionSettings(Settings):
+class ConnectionSettings(Settings, title="TLS and SASL"):
     brokers: tuple[Annotated[str, AfterValidator(_checked_broker)], ...] = Field(
         default_factory=lambda: ("localhost:9092",),
         min_length=1,
@@ -88,7 +88,7 @@ class ConnectionSettings(Settings):
         return self
 
 
-class TopicSettings(Settings):
+class TopicSettings(Settings, title="topics"):
     topics: tuple[TopicName, ...] = Field((), description="The topics to read, separated by commas.")
     topic_pattern: Annotated[str, AfterValidator(_checked_pattern)] | None = Field(
         None, description="Also read every topic whose whole name matches this regular expression."
@@ -102,7 +102,7 @@ class TopicSettings(Settings):
     compression: Compression = Field("none", description="For what is written: none, gzip, snappy, lz4 or zstd.")
 
 
-class WorkerSettings(TopicSettings, ConnectionSettings):
+class WorkerSettings(TopicSettings, ConnectionSettings, title="running and monitoring"):
     session_timeout: float = Field(15, ge=1, le=300, description="Seconds until a dead worker's partitions move.")
     commit_interval: float = Field(1, ge=0.01, le=10, description="Seconds between commits.")
     liveness_timeout: float = Field(60, ge=2, description="Seconds without progress until /healthz fails.")
