@@ -1,12 +1,15 @@
 """The published contracts are current, and real records obey them."""
 
+import io
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import fastavro
 import jsonschema
 import pytest
 
+from deadpan import Flag
 from deadpan.records.schemas import write_schemas
 from feeds.payloads import plain
 from feeds.records import record
@@ -39,3 +42,10 @@ def test_written_flags_obey_every_schema(pipeline, post):
 def test_the_post_schema_accepts_what_the_reader_accepts(pipeline, post):
     is_valid = jsonschema.Draft7Validator(published("post.schema.json")).is_valid(post)
     assert is_valid == (pipeline.process([record(post)])[0].kind == "flagged")
+
+
+def test_flags_of_the_first_release_open_whole(first_flags):
+    for text, binary in zip(first_flags.json, first_flags.avro, strict=True):
+        jsonschema.validate(json.loads(text), published("flag.schema.json"))
+        read = fastavro.schemaless_reader(io.BytesIO(binary), first_flags.avro_schema, published("flag.avsc"))
+        assert read == asdict(Flag(**json.loads(text))) == json.loads(text) | {"mock_praise": None, "polarity": None}

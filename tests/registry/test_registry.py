@@ -4,27 +4,35 @@ TEST_REGISTRY=URL names a registry that is already running.
 """
 
 import base64
+import contextlib
+import io
 import json
 import os
 import random
+import ssl
 import threading
 import urllib.error
+import urllib.parse
 import urllib.request
 import uuid
+from dataclasses import asdict
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import fastavro
+import jsonschema
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient, topic_subject_name_strategy
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
+from confluent_kafka.schema_registry.serde import SchemaId
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, timestamp_pb2
 
 from deadpan.errors import DeadpanError
-from deadpan.pipeline import RegistryUnavailableError
 from deadpan.records.post import Post
+from deadpan.registry import RegistryUnavailableError
 from feeds.payloads import TEXT, plain, x_v2
 from feeds.records import record
 from fixtures.services import running
@@ -96,11 +104,41 @@ def gate(registry):
         def do_POST(self):
             self.do_GET()
 
-    with ThreadingHTTPServer((HOST, 0), Handler) as server:
-        server.status, server.credentials, server.url = None, [], f"http://{HOST}:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with serving(Handler) as server:
+        server.status, server.credentials = None, []
         yield server
-        server.shutdown()
+
+
+@contextlib.contextmanager
+def serving(handler, tls=None):
+    with ThreadingHTTPServer((HOST, 0), handler) as server:
+        server.url = f"{'https' if tls else 'http'}://{HOST}:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def answering(answers):
+    """A stand-in for what Apicurio lacks: contexts, GUIDs and TLS. `answers` is by path, with any `subject`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            url = urllib.parse.urlsplit(self.path)
+            path, subject = urllib.parse.unquote(url.path), urllib.parse.parse_qs(url.query).get("subject", [""])[0]
+            answer = answers.get(f"{path} {subject}", answers.get(path))
+            self.send_response_only(404 if answer is None else 200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"error_code": 40403} if answer is None else answer).encode())
+
+    return Handler
+
+
+def strings(name, *fields):
+    return json.dumps({"type": "record", "name": name, "fields": [{"name": one, "type": "string"} for one in fields]})
 
 
 def fresh_topic():
@@ -156,15 +194,15 @@ def test_a_protobuf_schema_that_comes_only_as_text_is_named_as_the_cause(make_pi
 def test_enrich_writes_an_avro_record_as_json(make_pipeline, registry, client):
     value = as_avro(client, {"id": 1, "text": TEXT, "at": datetime(2021, 1, 4, tzinfo=UTC), "image": b"\xff"})
     [outcome] = make_pipeline(registry=registry, mode="enrich").process([record(value)])
-    written = json.loads(outcome.messages[0][1])
+    written = json.loads(outcome.messages[0].value)
     assert (written["at"], written["image"], written["deadpan"]["id"]) == ("2021-01-04T00:00:00Z", "/w==", "1")
 
 
 @pytest.mark.parametrize("output_format", ["avro", "json-schema"])
-def test_confluents_deserialisers_read_our_flags(make_pipeline, pipeline, registry, client, output_format):
+def test_confluents_deserialisers_read_our_flags(make_pipeline, registry, client, output_format):
     topic = fresh_topic().topic
     context = SerializationContext(f"{topic}-flags", MessageField.VALUE)
-    posts = [plain(), plain(""), plain("Qué bien /s", "é" * 100, "es-MX")]
+    posts = [plain() | {"mood": 0.25}, plain(""), plain("Qué bien /s", "é" * 100, "es-MX")]
     records = [record(post, topic=topic, offset=at) for post in posts for at in (0, 63, 64, 8192, 2**63 - 1)]
     read = (
         AvroDeserializer(client, conf=BY_TOPIC)
@@ -172,10 +210,90 @@ def test_confluents_deserialisers_read_our_flags(make_pipeline, pipeline, regist
         else JSONDeserializer(None, None, client, BY_TOPIC)
     )
     for _ in range(2):  # The second finds the schema registered.
-        outcomes = make_pipeline(registry=registry, output_format=output_format).process(records)
-        flags = [read(outcome.messages[0][1], context) for outcome in outcomes]
-        assert flags == [json.loads(outcome.messages[0][1]) for outcome in pipeline.process(records)]
+        outcomes = make_pipeline(registry=registry, output_format=output_format, polarity_field="mood").process(records)
+        flags = [read(outcome.messages[0].value, context) for outcome in outcomes]
+        assert flags == [asdict(outcome.flags[0]) for outcome in outcomes] and flags[0]["polarity"] is not None
     assert client.get_versions(f"{topic}-flags-value") == [1]
+
+
+@pytest.mark.parametrize("level", ["BACKWARD", "FORWARD", "FULL"])
+@pytest.mark.parametrize("output_format", ["avro", "json-schema"])
+def test_flags_of_both_releases_share_a_subject(make_pipeline, registry, client, first_flags, output_format, level):
+    topic, is_avro = fresh_topic().topic, output_format == "avro"
+    subject, first = f"{topic}-flags-value", first_flags.avro_schema if is_avro else first_flags.json_schema
+    first_id = client.register_schema(subject, Schema(json.dumps(first), "AVRO" if is_avro else "JSON"))
+    client.set_compatibility(subject, level)
+    feeds = {topic: {"polarity": "mood", "polarity_scale": "label"}}
+    pipeline = make_pipeline(registry=registry, output_format=output_format, feeds=feeds)
+    [outcome] = pipeline.process([record(plain("Lovely /s") | {"mood": "positive"}, topic=topic)])
+    assert client.get_versions(subject) == ([1, 2] if is_avro or level == "FORWARD" else [1])
+
+    new, context = outcome.messages[0].value, SerializationContext(f"{topic}-flags", MessageField.VALUE)
+    read = AvroDeserializer(client, conf=BY_TOPIC) if is_avro else JSONDeserializer(None, None, client, BY_TOPIC)
+    old = b"\0" + first_id.to_bytes(4) + (first_flags.avro if is_avro else first_flags.json)[0]
+    assert (read(old, context), read(new, context)["polarity"]) == (json.loads(first_flags.json[0]), "negative")
+    if is_avro:
+        written = json.loads(client.get_schema(int.from_bytes(new[1:5])).schema_str)
+        assert fastavro.schemaless_reader(io.BytesIO(new[5:]), written, first)["action"] == "invert"
+    else:
+        jsonschema.validate(json.loads(new[5:]), first)
+
+
+def test_a_schema_id_may_come_in_a_header(make_pipeline, pipeline, registry, client):
+    avro, as_text = as_avro(client, {"id": 1, "text": TEXT}), as_json(client, plain(id="1", lang=None))
+    protobuf = as_protobuf(client, "example.Feed.Post", text=TEXT, id=1)  # Its prefix ends with 3 bytes of indexes.
+    records = [
+        record(value[length:], headers=[("other", None), ("__value_schema_id", value[:length])])
+        for value, length in ((avro, 5), (as_text, 5), (protobuf, 8))
+    ]
+    reading = make_pipeline(registry=registry)
+    assert [reading.read(one) for one in records] == [[Post(TEXT, "1")]] * 3
+    assert "holds no schema id" in reading.inspect(record(avro[5:], headers=[("__value_schema_id", b"\0\1")])).reason
+    assert "set --registry" in pipeline.inspect(records[0]).reason
+    assert pipeline.read(records[1]) == [Post(TEXT, "1")]
+
+
+def test_a_guid_names_a_schema_in_a_header_or_before_the_value(make_pipeline):
+    guid = uuid.uuid4()
+    prefix = SchemaId("AVRO", guid=str(guid)).guid_to_bytes()
+    with serving(answering({f"/schemas/guids/{guid}": {"schema": strings("Post", "text")}})) as server:
+        pipeline = make_pipeline(registry=server.url)
+        assert pipeline.read(record(b"\4hi", headers=[("__value_schema_id", prefix)])) == [Post("hi")]
+        assert pipeline.read(record(prefix + b"\4hi")) == [Post("hi")]
+        assert "has no schema" in pipeline.inspect(record(b"\1" * 17 + b"\4hi")).reason
+
+
+def test_each_topic_finds_its_schema_and_references_in_its_own_context(make_pipeline):
+    envelope = json.dumps({"type": "record", "name": "Envelope", "fields": [{"name": "post", "type": "Post"}]})
+    reference = {"name": "Post", "subject": "post", "version": 1}
+    answers = {
+        "/schemas/ids/1": {"schema": strings("Post", "text", "id")},
+        "/schemas/ids/1 team-value": {"subject": ":.team:team-value", "schema": envelope, "references": [reference]},
+        "/schemas/ids/1 strict-value": None,
+        "/subjects/post/versions/1": {"schema": strings("Post", "text", "id")},
+        "/subjects/:.team:post/versions/1": {"schema": strings("Post", "id", "text")},
+        "/contexts/.other/schemas/ids/1": {"schema": strings("Post", "id", "text")},
+    }
+    value = b"\0\0\0\0\1\2a\2b"
+    with serving(answering(answers)) as server:
+        pipeline = make_pipeline(registry=server.url, feeds={"team": {"text": "post.text", "id": "post.id"}})
+        read = [pipeline.read(record(value, topic=topic)) for topic in ("posts", "team", "strict")]
+        assert read == [[Post("a", "b")], [Post("b", "a")], [Post("a", "b")]]
+        assert make_pipeline(registry=f"{server.url}/contexts/.other").read(record(value)) == [Post("b", "a")]
+
+
+def test_tls_takes_a_bare_private_authority_and_no_other(make_pipeline, private_ca):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*private_ca.server)
+    tls.load_verify_locations(private_ca.file)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    own = dict(zip(("registry_cert_file", "registry_key_file"), private_ca.client, strict=True))
+    with serving(answering({"/schemas/ids/1": {"schema": strings("Post", "text")}}), tls) as server:
+        trusting = make_pipeline(registry=server.url, registry_ca_file=private_ca.file, **own)
+        assert trusting.read(record(b"\0\0\0\0\1\4hi")) == [Post("hi")]
+        for url, ca_file in ((server.url, None), (server.url.replace(HOST, "localhost"), private_ca.file)):
+            with pytest.raises(RegistryUnavailableError, match="CERTIFICATE_VERIFY_FAILED"):
+                make_pipeline(registry=url, registry_ca_file=ca_file, **own).check_registry()
 
 
 def test_a_subject_that_refuses_the_flag_stops_the_worker(make_pipeline, registry, client):
@@ -191,7 +309,12 @@ def test_damaged_values_are_bad_records(make_pipeline, gate, client):
     pipeline = make_pipeline(registry=gate.url)
     unknown = pipeline.process([record(b"\0\x7f\xff\xff\xff{}")] * 50)
     assert {outcome.reason[:37] for outcome in unknown} == {"the registry has no schema 2147483647"}
-    assert len(gate.credentials) == 1
+    assert len(gate.credentials) == 2  # Under the topic's subject, and under none.
+    impossible = pipeline.process([record(b"\0" + first + b"\xff" * 20) for first in (b"\x80", b"\xff")])
+    assert all("no schema can have the id" in outcome.reason for outcome in impossible)
+    assert len(gate.credentials) == 2
+    # This registry has no GUIDs, and no schema 0.
+    assert [outcome.kind for outcome in pipeline.process([record(b"\1" * 40), record(b"\0" * 40)])] == ["bad"] * 2
 
     avro = as_avro(client, {"id": 1, "text": "secret"})
     deep = [avro[:5] + b"\2\0\0\0\0\2" * levels + b"\2\0\0\0\0\0" for levels in (64, 100_000)]

@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from servers.certificates import Authority
 from servers.process import HOST, MissingProgramError, Server, free_ports, require
 
 POM = Path(__file__).with_name("pom.xml")
@@ -102,10 +103,9 @@ class KafkaBroker(Server):
         return [*java, "kafka.Kafka", self._properties]
 
     def _tls_settings(self):
-        self.ca, _ = self._certificate("ca", "-addext", "keyUsage=critical,keyCertSign")
-        signed = ["-CA", self.ca, "-CAkey", self.folder / "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-        self.client_certificate, self.client_key = self._certificate("client", *signed)
-        certificate, key = self._certificate("broker", *signed, "-addext", f"subjectAltName=IP:{HOST}")
+        authority = Authority(self.folder)
+        self.ca, (self.client_certificate, self.client_key) = authority.file, authority.client
+        certificate, key = authority.server
         store = self.folder / "broker-store.pem"
         store.write_text(key.read_text() + certificate.read_text())
         return {
@@ -115,13 +115,6 @@ class KafkaBroker(Server):
             "ssl.truststore.location": self.ca,
             "listener.name.mutual.ssl.client.auth": "required",
         }
-
-    def _certificate(self, name, *extensions):
-        certificate, key = self.folder / f"{name}.pem", self.folder / f"{name}.key"
-        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "30", "-subj", f"/CN={name}"]
-        command = [require("openssl", "a TLS listener"), *request, "-keyout", key, "-out", certificate, *extensions]
-        subprocess.run(command, check=True, capture_output=True)
-        return certificate, key
 
     def _sasl_settings(self):
         security = "org.apache.kafka.common.security"

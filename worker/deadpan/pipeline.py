@@ -38,7 +38,7 @@ class Pipeline:
         self._settings = settings
         self._output_topic = output_topic
         self._enricher = Enricher(settings.enrich_field, settings.enrich_text) if settings.mode == "enrich" else None
-        self._reader = cache(lambda topic: Reader(settings.feed(topic), self._registry))
+        self._reader = cache(self._make_reader)
         self._encoder = cache(self._make_encoder)
         # Their libraries take longer to import than `score --text` takes to run.
         self._registry: Registry | None = None
@@ -97,7 +97,7 @@ class Pipeline:
         reader = self._reader(record.topic)
         try:
             if isinstance(body, bytes):
-                body = reader.unwrap(body)
+                body = reader.unwrap(body, record.headers)
             reading = reader.read(body)
         except BadRecordError as error:
             return Outcome(record, "bad", str(error))
@@ -134,6 +134,8 @@ class Pipeline:
         return self._recorder.counts if self._recorder else {}
 
     def close(self) -> None:
+        if self._registry:
+            self._registry.close()
         if self._recorder:
             self._recorder.close()
 
@@ -158,6 +160,13 @@ class Pipeline:
         if self._enricher:
             enriched = self._enricher.enrich(outcome.body, outcome.reading, outcome.flags)
             messages.append(Message(record.key, enriched, record))
+
+    def _make_reader(self, topic: str) -> Reader:
+        if self._registry is None:
+            return Reader(self._settings.feed(topic))
+        from deadpan.registry.values import ValueDecoder
+
+        return Reader(self._settings.feed(topic), ValueDecoder(self._registry, topic))
 
     def _make_encoder(self, topic: str) -> Encode:
         if self._registry is None or self._settings.output_format == "json":

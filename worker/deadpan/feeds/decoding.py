@@ -2,7 +2,6 @@
 
 import json
 import re
-import struct
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -13,8 +12,10 @@ from deadpan.errors import BadRecordError
 from deadpan.records.post import MAX_NESTING
 
 Decode = Callable[[bytes], Any]
-WIRE_HEADER = struct.Struct(">xI")
-"""What the Confluent wire format puts before a value: a zero, then the schema's id."""
+WIRE_PREFIX_BYTES = {b"\0": 5, b"\1": 17}
+"""The Confluent wire format puts before a value either 0 and its schema's id, or 1 and its schema's GUID."""
+SCHEMA_HEADER = "__value_schema_id"
+"""Where a producer may put that prefix instead."""
 TOO_DEEP = f"the record is nested more than {MAX_NESTING} levels deep"
 
 _ESCAPED = re.compile(rb'\\[\\"]')

@@ -7,10 +7,11 @@ from typing import Any, Protocol
 import msgspec
 
 from deadpan.errors import BadRecordError
-from deadpan.feeds.decoding import WIRE_HEADER, decode_text, encodable
+from deadpan.feeds.decoding import SCHEMA_HEADER, WIRE_PREFIX_BYTES, decode_text, encodable
 from deadpan.feeds.documents import DocumentReader
 from deadpan.feeds.reading import Event, Reading
 from deadpan.feeds.settings import FeedSettings
+from deadpan.records.exchange import Headers
 from deadpan.records.post import MAX_RECORD_BYTES, MAX_TEXT_CHARACTERS, Post, is_rounded
 
 # Every post of a page may repeat one long text by reference, which would make 1 MiB cost many seconds.
@@ -33,13 +34,19 @@ class Reader:
         self._documents = DocumentReader(feed)
         self._has_warned = False
 
-    def unwrap(self, value: bytes) -> bytes:
+    def unwrap(self, value: bytes, headers: Headers = ()) -> bytes:
         """The record as JSON, whatever its format."""
         if len(value) > MAX_RECORD_BYTES:
             raise BadRecordError("the record is larger than 1 MiB")
         if self._is_text:
             return json.dumps({"text": decode_text(value)}).encode()
-        if value[:1] != b"\0" or len(value) < WIRE_HEADER.size:
+        prefix = dict(headers).get(SCHEMA_HEADER) if headers else None
+        # JSON under a JSON Schema can be read with no registry.
+        if prefix and (self._registry or not value.startswith((b"{", b"["))):
+            if not _has_prefix(prefix):
+                raise BadRecordError(f"the header {SCHEMA_HEADER} holds no schema id")
+            value = prefix + value
+        elif value >= b"\2" or not _has_prefix(value):
             return value
         if self._registry is None:
             raise BadRecordError("not JSON; if it is in the Confluent wire format, set --registry")
@@ -90,6 +97,10 @@ class Reader:
                 "a spreadsheet or a float has rounded an id, so ids like it are left out; store ids as text"
             )
         return None
+
+
+def _has_prefix(value: bytes) -> bool:
+    return value[:1] in WIRE_PREFIX_BYTES and len(value) >= WIRE_PREFIX_BYTES[value[:1]]
 
 
 def _characters(post: Post) -> int:

@@ -14,20 +14,22 @@ from deadpan.records.post import PlainPost
 Document = dict[str, Any]
 
 _DRAFT = {"$schema": "http://json-schema.org/draft-07/schema#"}  # The draft that every registry and AsyncAPI read.
-_ADDED_FIELDS = ("mock_praise", "polarity")
+_LATER_FIELDS = ("mock_praise", "polarity")
 _AVRO_TYPES = {"null": "null", "boolean": "boolean", "integer": "long", "number": "double", "string": "string"}
 
 
 def flag_json_schema() -> Document:
-    """As it is registered. A later field has a default and no type, which its description gives in words.
+    return _json_schema(Flag)
 
-    The first schema allows any further field. So a registry refuses, as narrower, a version that gives one a type.
+
+def first_flag_json_schema() -> Document:
+    """Without the later fields. It allows any further field, so today's flags obey it too.
+
+    For the same reason a registry takes a version that names those fields for a narrower one, and may refuse it.
     """
-    schema = _json_schema(Flag)
-    for name in _ADDED_FIELDS:
-        field = schema["properties"][name]
-        types = " or ".join(branch["type"] for branch in field.pop("anyOf"))
-        field["description"] += f" A {types}."
+    schema = flag_json_schema()
+    for name in _LATER_FIELDS:
+        del schema["properties"][name]
     return schema
 
 
@@ -40,7 +42,7 @@ def post_json_schema() -> Document:
 
 
 def flag_avro_schema() -> Document:
-    return {"namespace": "deadpan", **_avro_type(_json_schema(Flag))}
+    return {"namespace": "deadpan", **_avro_type(flag_json_schema())}
 
 
 def asyncapi() -> Document:
@@ -56,7 +58,7 @@ def asyncapi() -> Document:
         "defaultContentType": "application/json",
         "channels": {
             "posts": channel(None, "--topics. Known feeds' payloads are read too.", "post", post_json_schema()),
-            "flags": channel(None, "--output. Keyed by the post's id. At least once.", "flag", _json_schema(Flag)),
+            "flags": channel(None, "--output. Keyed by the post's id. At least once.", "flag", flag_json_schema()),
             "deadLetters": channel(None, "--dead-letter. The bad record whole, with error headers.", "record", {}),
         },
         "operations": {

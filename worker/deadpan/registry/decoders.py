@@ -13,21 +13,22 @@ from typing import Any
 
 import fastavro
 import msgspec
-from confluent_kafka.schema_registry import Schema
 
 from deadpan.errors import BadRecordError
+from deadpan.registry.client import Schema, SchemaId
 
 Decoder = Callable[[bytes], bytes]
-References = dict[str, str]
-"""The text of each schema that another one names, in the order of need."""
+
+_OWN_FILE = "registered"
+_WELL_KNOWN = ("confluent/", "google/protobuf/", "google/type/")
 
 
-def make_decoder(schema_id: int, schema: Schema, references: References) -> Decoder:
-    if schema.schema_type == "JSON":
+def make_decoder(schema_id: SchemaId, schema: Schema) -> Decoder:
+    if schema.kind == "JSON":
         return bytes
-    make = _protobuf if schema.schema_type == "PROTOBUF" else _avro
+    make = _protobuf if schema.kind == "PROTOBUF" else _avro
     try:
-        return make(schema.schema_str or "", references)
+        return make(schema.text, schema.references)
     except binascii.Error:
         cause = f"the registry did not give schema {schema_id} as a descriptor; Protobuf needs its format=serialized"
         raise BadRecordError(cause) from None
@@ -35,7 +36,7 @@ def make_decoder(schema_id: int, schema: Schema, references: References) -> Deco
         raise BadRecordError(f"schema {schema_id} cannot be parsed ({type(error).__name__})") from None
 
 
-def _avro(text: str, references: References) -> Decoder:
+def _avro(text: str, references: dict[str, str]) -> Decoder:
     named: dict[str, Any] = {}
     for reference in references.values():
         fastavro.parse_schema(json.loads(reference), named)
@@ -49,18 +50,27 @@ def _avro(text: str, references: References) -> Decoder:
     return decode
 
 
-def _protobuf(text: str, references: References) -> Decoder:
-    # `_init_pool` adds the imports that Confluent's serialisers leave unregistered. It has no public equivalent.
-    from confluent_kafka.schema_registry.common.protobuf import _init_pool, _is_builtin
+def _protobuf(text: str, references: dict[str, str]) -> Decoder:
+    # Importing it fills the default pool with the well-known files, which Confluent's serialisers leave unregistered.
+    import confluent_kafka.schema_registry.protobuf  # noqa: F401
     from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
 
-    pool = descriptor_pool.DescriptorPool()
-    _init_pool(pool)
-    for name, serialized in (references | {"registered": text}).items():
-        if not _is_builtin(name):
-            file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(serialized.encode(), validate=True))
-            file.name = name
-            pool.Add(file)
+    pool, registered = descriptor_pool.DescriptorPool(), references | {_OWN_FILE: text}
+
+    @cache
+    def add(name: str) -> Any:
+        if name in registered and not name.startswith(_WELL_KNOWN):
+            serialized = base64.b64decode(registered[name].encode(), validate=True)
+        else:
+            serialized = descriptor_pool.Default().FindFileByName(name).serialized_pb
+        described = descriptor_pb2.FileDescriptorProto.FromString(serialized)
+        described.name = name
+        for dependency in described.dependency:
+            add(dependency)
+        pool.Add(described)
+        return described
+
+    file = add(_OWN_FILE)
 
     @cache
     def message_class(indexes: tuple[int, ...]) -> Any:

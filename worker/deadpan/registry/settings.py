@@ -1,8 +1,9 @@
 """How to reach the schema registry."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, model_validator
 
 from deadpan.settings import Settings
 
@@ -15,3 +16,9 @@ class RegistrySettings(Settings):
     registry_ca_file: Path | None = Field(None, description="The registry's certificate authority, as PEM.")
     registry_cert_file: Path | None = Field(None, description="A client certificate for the registry, as PEM.")
     registry_key_file: Path | None = Field(None, description="That certificate's private key, as PEM.")
+
+    @model_validator(mode="after")
+    def _key_needs_its_certificate(self) -> Self:
+        if self.registry_key_file and not self.registry_cert_file:
+            raise ValueError("--registry-key-file needs --registry-cert-file")
+        return self
