@@ -64,8 +64,7 @@ class Pipeline:
             self._encoder(topic)
         outcomes = [self.inspect(record) for record in records]
         if self._recorder and self._settings.redis_parents:
-            readings = [(outcome.record.topic, outcome.reading) for outcome in outcomes if outcome.reading]
-            self._recorder.join_parents(readings, look_up=self.classifier.uses_context)
+            self._recorder.join_parents(outcomes, look_up=self.classifier.uses_context)
         return outcomes
 
     def advance(self, outcome: Outcome, count: int) -> None:
@@ -85,7 +84,7 @@ class Pipeline:
             elif self._enricher and outcome.kind != "bad":
                 outcome.messages = [Message(outcome.record.key, outcome.record.value, outcome.record)]
         if self._recorder:
-            self._recorder.store([(outcome.record.topic, flag) for outcome in outcomes for flag in outcome.flags])
+            self._recorder.store(outcomes)
 
     def inspect(self, record: Record) -> Outcome:
         """How the record reads, with nothing scored or stored."""

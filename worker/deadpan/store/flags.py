@@ -8,20 +8,16 @@ from redis import Redis
 
 from deadpan.records.flag import Flag
 from deadpan.records.post import Id, id_text
+from deadpan.store.connection import connect, key_for
 
 _decode_flag = msgspec.json.Decoder(Flag).decode
-
-
-def key_for(prefix: str, kind: str, topic: str, post_id: str) -> bytes:
-    # A topic's name has no colon, so no two pairs of topic and id share a key.
-    return f"{prefix}:{kind}:{topic}:{post_id}".encode("utf-8", "backslashreplace")
 
 
 class FlagStore:
     def __init__(self, redis: str | Redis, prefix: str = "deadpan") -> None:
         """`redis` is a URL or your own client, and `prefix` is the worker's `--redis-prefix`."""
         self._owns_client = isinstance(redis, str)
-        self._redis = Redis.from_url(redis, socket_timeout=5) if isinstance(redis, str) else redis
+        self._redis = connect(redis, socket_timeout=5) if isinstance(redis, str) else redis
         self._prefix = prefix
 
     def get(self, topic: str, post_id: Id | bytes) -> Flag | None:
