@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has posts waiting and is finishing none. Check the brokers and the registry."
 
+      - alert: DeadpanTopicPaused
+        expr: max by (topic, reason) (deadpan_topic_paused) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.topic }} is {{ $labels.reason }}, and paused. Other topics go on. Run deadpan check."
+
       - alert: DeadpanRestarting
         expr: changes(process_start_time_seconds[30m]) > 3 and on (instance) last_over_time(deadpan_assigned_partitions[30m])
         labels: {severity: critical}
@@ -26,6 +33,7 @@ groups:
         expr: >-
           sum by (topic) (deadpan_lag_records) > 10000
           and sum by (topic) (deadpan_lag_records) > sum by (topic) (deadpan_lag_records offset 10m)
+          unless max by (topic) (deadpan_topic_paused) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -39,6 +47,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of {{ $labels.topic }} is dead-lettered. Run deadpan check."
+
+      - alert: DeadpanPolarityOutOfScale
+        expr: >-
+          sum by (topic) (rate(deadpan_polarity_out_of_scale_total[10m]))
+          / sum by (topic) (rate(deadpan_records_total[10m])) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Posts of {{ $labels.topic }} get no corrected polarity. Check its polarity scale."
 
       - alert: DeadpanInvertRateDrift
         # Twice or half of yesterday's share, on a route with enough traffic for the share to mean something.
@@ -59,6 +76,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} refused new bundles and serves the old ones. It would not start with them."
+
+      - alert: DeadpanReviewDropped
+        expr: increase(deadpan_review_dropped_total[15m]) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "The review topic takes no writes from {{ $labels.instance }}. Flags are not affected."
+
+      - alert: DeadpanCandidateFailing
+        expr: increase(deadpan_candidate_failures_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The candidate raises on {{ $labels.instance }}. Flags are not affected, but do not roll it out."
 
       - alert: DeadpanRedisMisses
         expr: sum(rate(deadpan_redis_total{event=~".*_misses"}[5m])) > 0

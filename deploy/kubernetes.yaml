@@ -1,14 +1,16 @@
 # Set the image and the ConfigMap's values, then: kubectl apply -f deploy/kubernetes.yaml
+# The last object needs KEDA (keda.sh). Without that, remove it and use `kubectl scale`.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: deadpan
 data:
-  DEADPAN_BROKERS: kafka:9092
+  DEADPAN_BROKERS: kafka.default.svc:9092  # In full, since KEDA looks it up from another namespace.
   DEADPAN_TOPICS: posts
   DEADPAN_OUTPUT: flags
   DEADPAN_DEAD_LETTER: dead-letters
   DEADPAN_GROUP: deadpan
+  DEADPAN_MODELS: /var/lib/deadpan/models  # Your own bundles. While it is empty, the shipped ones serve.
   # The kubelet's probes and Prometheus reach the pod by its own address, not by loopback.
   DEADPAN_HTTP_HOST: 0.0.0.0
 ---
@@ -17,7 +19,7 @@ kind: Deployment
 metadata:
   name: deadpan
 spec:
-  replicas: 2  # One core each. More workers than input partitions adds nothing.
+  # No `replicas`, so that applying this again does not undo the autoscaler below.
   selector:
     matchLabels: {app.kubernetes.io/name: deadpan}
   template:
@@ -65,11 +67,15 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: secrets, mountPath: /etc/deadpan, readOnly: true}
+            - {name: models, mountPath: /var/lib/deadpan/models, readOnly: true}
             - {name: scratch, mountPath: /tmp}
       volumes:
         # For the options that name files, such as DEADPAN_SASL_PASSWORD_FILE: /etc/deadpan/password.
         - name: secrets
           secret: {secretName: deadpan, optional: true, defaultMode: 0440}
+        # For your bundles, a folder each, put `persistentVolumeClaim: {claimName: deadpan-models, readOnly: true}` here.
+        - name: models
+          emptyDir: {}
         - name: scratch
           emptyDir: {sizeLimit: 16Mi}
 ---
@@ -81,3 +87,20 @@ spec:
   maxUnavailable: 1
   selector:
     matchLabels: {app.kubernetes.io/name: deadpan}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: deadpan
+spec:
+  scaleTargetRef: {name: deadpan}
+  minReplicaCount: 2
+  maxReplicaCount: 12  # One core each. KEDA also stops at the number of input partitions.
+  triggers:
+    - type: kafka
+      metadata:
+        bootstrapServersFromEnv: DEADPAN_BROKERS
+        consumerGroupFromEnv: DEADPAN_GROUP  # With no topic named, it measures all that the group reads.
+        offsetResetPolicy: earliest
+        lagThreshold: "10000"  # For each worker. With `--profile fast`, make it 100000: a second's work is uncommitted.
+        excludePersistentLag: "true"  # More workers do not help a paused topic.

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from deadpan.classify.bundle import SHIPPED
 from deadpan.cli.run import Options
 
 ROOT = Path(__file__).parents[2]
@@ -39,6 +40,18 @@ def test_the_variables_are_a_whole_and_valid_config(variables):
     assert options.http_port == container["ports"][0]["containerPort"]
 
 
+def test_the_manifest_mounts_its_models_folder_and_scales_the_workers_on_their_groups_lag():
+    variables, deployment = MANIFESTS["ConfigMap"]["data"], MANIFESTS["Deployment"]
+    pod, scaler = deployment["spec"]["template"]["spec"], MANIFESTS["ScaledObject"]["spec"]
+    mounts = {mount["mountPath"]: mount["name"] for mount in pod["containers"][0]["volumeMounts"]}
+    assert variables["DEADPAN_MODELS"] in mounts
+    assert set(mounts.values()) == {volume["name"] for volume in pod["volumes"]}
+    assert scaler["scaleTargetRef"]["name"] == deployment["metadata"]["name"] and "replicas" not in deployment["spec"]
+    (trigger,) = scaler["triggers"]
+    named = [value for name, value in trigger["metadata"].items() if name.endswith("FromEnv")]
+    assert named == ["DEADPAN_BROKERS", "DEADPAN_GROUP"] and variables.keys() >= set(named)
+
+
 def test_compose_publishes_only_on_loopback_and_mounts_files_that_exist():
     services = COMPOSE["services"].values()
     assert {port.split(":")[0] for service in services for port in service.get("ports", ())} == {"127.0.0.1"}
@@ -49,8 +62,8 @@ def test_compose_publishes_only_on_loopback_and_mounts_files_that_exist():
 def test_the_probes_and_every_metric_named_exist_on_a_real_worker(kafka, start_worker, redis_url):
     topic = kafka.topic()
     kafka.produce(topic, [{"text": "Lovely weather", "lang": "en"}, {"text": "Lovely /s", "lang": "en"}, b"bad"])
-    names = {name: kafka.name(name) for name in ("output", "dead_letter", "group")}
-    worker = start_worker(topics=topic, redis=redis_url, **names).wait_ready()
+    names = {name: kafka.name(name) for name in ("output", "dead_letter", "group", "review_topic")}
+    worker = start_worker(topics=topic, redis=redis_url, candidate=SHIPPED / "en-fast", **names).wait_ready()
     worker.until(lambda: worker.metric("deadpan_records_total") == 3, "its three records")
     worker.until(lambda: "deadpan_lag_records{" in worker.get("/metrics")[1], "a measure of lag")
 
@@ -89,12 +102,20 @@ def test_each_alert_fires_on_its_trouble_and_none_on_a_healthy_worker(tmp_path):
         'deadpan_records_total{topic="t",outcome="bad"}': "0+1x2880",
         'deadpan_flags_total{route="en",action="keep"}': "0+990x2880",
         'deadpan_flags_total{route="en",action="invert"}': "0+10x2880",
+        'deadpan_topic_paused{topic="t",reason="unreadable"}': "0x2880",
+        'deadpan_polarity_out_of_scale_total{topic="t"}': "0+1x2880",
+        "deadpan_review_dropped_total{}": "0x2880",
+        "deadpan_candidate_failures_total{}": "0x2880",
         'deadpan_reloads_total{result="failed"}': "0x2880",
         'deadpan_redis_total{event="write_misses"}': "0x2880",
     }
     troubles = {
         "DeadpanNoWorker": ("assigned", "0x2880"),
         "DeadpanStalled": ("progress", "0+60x2880"),
+        "DeadpanTopicPaused": ("paused", "1x2880"),
+        "DeadpanPolarityOutOfScale": ("polarity", "0+50x2880"),
+        "DeadpanReviewDropped": ("review", "0+5x2880"),
+        "DeadpanCandidateFailing": ("candidate", "0+5x2880"),
         "DeadpanRestarting": ("start_time", "0+60x2880"),
         "DeadpanFallingBehind": ("lag", "0+100x2880"),
         "DeadpanDeadLetters": ("bad", "0+50x2880"),

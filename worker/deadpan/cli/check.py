@@ -63,6 +63,12 @@ def main(options: Options) -> int:
         with checklist.trying("start-up"):
             pipeline = stack.enter_context(contextlib.closing(Pipeline(options, topology.output_for)))
             checklist.passed("bundles", ", ".join(pipeline.models.values()))
+        if options.candidate:
+            with checklist.trying("candidate"):
+                if models := options.reviews().candidate_models:
+                    checklist.passed("candidate", ", ".join(models.values()))
+                else:
+                    checklist.doubted("candidate", f"{options.candidate} holds no bundle yet")
         if pipeline and options.registry:
             with checklist.trying("registry"):
                 pipeline.check_registry()

@@ -17,6 +17,7 @@ from deadpan.kafka.monitoring.mapping_guard import MappingGuard
 from deadpan.kafka.monitoring.metrics import Metrics, Tally
 from deadpan.kafka.producing.addressing import MessagesByTopic, address
 from deadpan.kafka.producing.producer import Producer, Receipt
+from deadpan.kafka.producing.reviews import Reviews, Sample
 from deadpan.kafka.topology import Topology
 from deadpan.registry import RegistryUnavailableError
 
@@ -44,6 +45,7 @@ class App(faust.App):
 @dataclass
 class Scored:
     messages: MessagesByTopic
+    sample: Sample
     tally: Tally
     unfinished: Unfinished
 
@@ -54,6 +56,7 @@ class Delivery:
     scoring_thread: ThreadPoolExecutor
     topology: Topology
     producer: Producer
+    reviews: Reviews
     guard: MappingGuard
     metrics: Metrics
     is_awaiting_registry: bool = False
@@ -78,9 +81,11 @@ class Delivery:
                     # 2. Wait for the broker to acknowledge every flag and dead letter.
                     batch.publishing_to = list(result.messages)
                     receipt = await self.producer.publish(result.messages)
+                    await self.reviews.publish(result.sample, self.producer)
                     # 3. Only then may the consumer commit the batch's offsets.
                     event.ack()
                     self._account_for(result.tally, receipt)
+                    self.metrics.record_sample(result.sample)
 
     def _account_for(self, tally: Tally, receipt: Receipt) -> None:
         tally.count_refusals(receipt)
@@ -110,4 +115,5 @@ class Delivery:
     def _work(self, batch: Batch) -> Scored:
         started = time.monotonic()
         outcomes, unfinished = self.scheduler.turn(batch.records, batch.ledger.unfinished)
-        return Scored(address(outcomes, self.topology), Tally(outcomes, time.monotonic() - started), unfinished)
+        tally = Tally(outcomes, time.monotonic() - started)
+        return Scored(address(outcomes, self.topology), self.reviews.sample(outcomes), tally, unfinished)

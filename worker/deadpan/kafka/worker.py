@@ -26,6 +26,7 @@ from deadpan.kafka.monitoring.health import Health
 from deadpan.kafka.monitoring.mapping_guard import MappingGuard
 from deadpan.kafka.monitoring.metrics import Metrics
 from deadpan.kafka.producing.producer import Producer
+from deadpan.kafka.producing.reviews import Reviews
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.kafka.topology import Topology
 from deadpan.pipeline import Pipeline
@@ -42,18 +43,18 @@ _ADVICE = {
 }
 
 
-def run(settings: WorkerSettings, topology: Topology, pipeline: Pipeline) -> int:
+def run(settings: WorkerSettings, topology: Topology, pipeline: Pipeline, reviews: Reviews) -> int:
     """Returns the exit status. What goes wrong before the worker has started is raised as a DeadpanError."""
     logs.silence()
     # The event loop waits this long for the scoring thread each time that a socket is ready. The default is 5 ms.
     sys.setswitchinterval(0.001)
-    return uvloop.run(Worker(settings, topology, pipeline).run())
+    return uvloop.run(Worker(settings, topology, pipeline, reviews).run())
 
 
 class Worker:
-    def __init__(self, settings: WorkerSettings, topology: Topology, pipeline: Pipeline) -> None:
+    def __init__(self, settings: WorkerSettings, topology: Topology, pipeline: Pipeline, reviews: Reviews) -> None:
         self._settings, self._topology, self._pipeline = settings, topology, pipeline
-        self._metrics = Metrics(pipeline)
+        self._reviews, self._metrics = reviews, Metrics(pipeline, reviews)
         self._ending, self._reload_wanted = asyncio.Event(), asyncio.Event()
         self._failure: BaseException | None = None
         self._scoring_thread = ThreadPoolExecutor(1, "score")
@@ -86,7 +87,8 @@ class Worker:
         )
         guard = MappingGuard(settings.max_bad_share, self._consumer, metrics)
         metrics.lags = lambda: self._consumer.lags(guard.ends)
-        delivery = Delivery(Scheduler(self._pipeline), self._scoring_thread, topology, self._producer, guard, metrics)
+        scheduler, thread = Scheduler(self._pipeline), self._scoring_thread
+        delivery = Delivery(scheduler, thread, topology, self._producer, self._reviews, guard, metrics)
         delivery.attach(self._app)
         self._health = Health(settings, self._consumer, metrics)
         port = await self._health.listen()
@@ -104,6 +106,7 @@ class Worker:
             created=created,
             http_port=port,
             models=self._pipeline.models,
+            candidate=self._reviews.candidate_models,
         )
         for name, concern in concerns.items():
             logs.warning("topic_settings", topic=name, cause=concern)
@@ -139,14 +142,20 @@ class Worker:
         while await self._reload_wanted.wait():
             self._reload_wanted.clear()
             try:
-                await loop.run_in_executor(loading_thread, self._pipeline.reload)
+                await loop.run_in_executor(loading_thread, self._reload)
             except Exception as error:
                 self._metrics.reloads.labels("failed").inc()
                 logs.error("reload_failed", error)
             else:
                 self._metrics.reloads.labels("ok").inc()
-                logs.info("reloaded", models=self._pipeline.models)
+                logs.info("reloaded", models=self._pipeline.models, candidate=self._reviews.candidate_models)
             await loop.run_in_executor(self._scoring_thread, _free_old_models)
+
+    def _reload(self) -> None:
+        """All or nothing."""
+        candidate = self._reviews.candidate.reloaded() if self._reviews.candidate else None
+        self._pipeline.reload()
+        self._reviews.candidate = candidate
 
     async def _finish(self) -> int:
         if not self._failure:

@@ -3,8 +3,8 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, permutations
+from typing import Any, get_args
 
 import numpy as np
 import prometheus_client as prometheus
@@ -12,8 +12,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from deadpan.kafka.producing.producer import REFUSED, Receipt
+from deadpan.kafka.producing.reviews import Reviews, Sample
 from deadpan.pipeline import Pipeline
 from deadpan.records.exchange import Outcome
+from deadpan.records.flag import Action
+from deadpan.review.sampling import PER_MINUTE
 
 SCORE_BOUNDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 SECONDS_BOUNDS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 3600.0)
@@ -71,15 +74,22 @@ class _Histogram:
 
 
 class Metrics(Collector):
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, reviews: Reviews) -> None:
         prometheus.disable_created_metrics()
         self.registry = prometheus.CollectorRegistry()
-        self._pipeline = pipeline
+        self._pipeline, self._reviews = pipeline, reviews
         self.lags: Callable[[], Mapping[Any, int]] = dict
         self._records = self._counter("records", "Input records whose outcome the broker holds.", "topic", "outcome")
         self._flags = self._counter("flags", "Flags written. A skipped post's route is none.", "route", "action")
         self._pointers = self._counter("dead_letter_pointers", "Dead letters too large to be written whole.")
         self._out_of_scale = self._counter("polarity_out_of_scale", "Posts whose polarity was off its scale.", "topic")
+        self._reviewed = self._counter("review_posts", "Posts written to the review topic.", "reason")
+        self._unreviewed = self._counter("review_dropped", "Posts chosen for review that the topic did not take.")
+        self._compared = self._counter("candidate_posts", "Posts that the candidate also scored.", "route")
+        self._disagreements = self._counter(
+            "candidate_disagreements", "Those to which it gave another action.", "route", "action", "candidate_action"
+        )
+        self._candidate_failures = self._counter("candidate_failures", "Batches on which the candidate raised.")
         self.rebalances = self._counter("rebalances", "Assignments of partitions received.")
         self.commit_failures = self._counter("commit_failures", "Commits that were refused or timed out.")
         self.reloads = self._counter("reloads", "Reloads of the bundles.", "result")
@@ -95,6 +105,8 @@ class Metrics(Collector):
         self._latency, self._batch_seconds = _Histogram(SECONDS_BOUNDS), _Histogram(SECONDS_BOUNDS)
         for result in ("ok", "failed"):  # A series that first appears at 1 shows no increase to an alert.
             self.reloads.labels(result)
+        for reason in PER_MINUTE:
+            self._reviewed.labels(reason)
         self.registry.register(self)
         prometheus.ProcessCollector(registry=self.registry)
 
@@ -116,6 +128,17 @@ class Metrics(Collector):
         self._pointers.inc(tally.pointers)
         self._latency.observe(np.maximum(time.time() - np.array(tally.timestamps) / 1000, 0))
         self._batch_seconds.observe([tally.seconds])
+
+    def record_sample(self, sample: Sample) -> None:
+        for route in {route for route, _, _ in sample.actions}:
+            for served, own in permutations(get_args(Action), 2):
+                self._disagreements.labels(route, served, own).inc(sample.actions[route, served, own])
+        for (route, _, _), count in sample.actions.items():
+            self._compared.labels(route).inc(count)
+        if sample.has_candidate_failed:
+            self._candidate_failures.inc()
+        for reason, count in sample.reasons.items():
+            (self._reviewed.labels(reason) if sample.is_written else self._unreviewed).inc(count)
 
     def collect(self) -> Iterator[Metric]:
         scores = HistogramMetricFamily("deadpan_irony_score", "Probability of irony.", labels=["route"])
@@ -140,6 +163,10 @@ class Metrics(Collector):
         for route, model in self._pipeline.models.items():
             models.add_metric([route, model], 1)
         yield models
+        trials = GaugeMetricFamily("deadpan_candidate_info", "The candidate for each route.", labels=["route", "model"])
+        for route, model in self._reviews.candidate_models.items():
+            trials.add_metric([route, model], 1)
+        yield trials
         redis = CounterMetricFamily("deadpan_redis", "Redis writes, look-ups and misses.", labels=["event"])
         for event, count in self._pipeline.redis_counts.items():
             redis.add_metric([event], count)

@@ -1,7 +1,6 @@
 """Writes messages and waits for the broker's word on every one."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -70,19 +69,24 @@ class Producer:
         missing: set[str] = set()
         while True:
             await asyncio.sleep(TOPIC_CHECK_SECONDS)
-            with contextlib.suppress(TimeoutError, errors.KafkaError):
-                async with asyncio.timeout(CONTACT_SECONDS):
-                    before, missing = missing, topics - (await patches.topic_ids(self._producer, topics)).keys()
-                if gone := sorted(before & missing):  # Twice, as one broker may be behind the others.
-                    raise DeadpanError(
-                        f"the topic {', '.join(gone)} was deleted, or this user may no longer see it; "
-                        "a restart creates it again, and goes on from the last commit"
-                    )
+            before, missing = missing, await self.missing(topics)
+            if gone := sorted(before & missing):  # Twice, as one broker may be behind the others.
+                raise DeadpanError(
+                    f"the topic {', '.join(gone)} was deleted, or this user may no longer see it; "
+                    "a restart creates it again, and goes on from the last commit"
+                )
+
+    async def missing(self, topics: set[str]) -> set[str]:
+        """Those that a broker says do not exist. In an outage, none."""
+        try:
+            return topics - (await asyncio.wait_for(patches.topic_ids(self._producer, topics), CONTACT_SECONDS)).keys()
+        except (TimeoutError, errors.KafkaError):
+            return set()
 
     async def publish(self, by_topic: MessagesByTopic) -> Receipt:
         """Returns once the broker has acknowledged each message, or a dead letter in its place. Waits out outages."""
         settings, receipt = self._settings, Receipt()
-        outputs = (self._send(topic, messages) for topic, messages in by_topic.items() if topic != settings.dead_letter)
+        outputs = (self.send(topic, messages) for topic, messages in by_topic.items() if topic != settings.dead_letter)
         letters = list(by_topic.get(settings.dead_letter, ()))
         # A page of posts is one dead letter, however many of its flags were refused.
         refusals = {
@@ -91,13 +95,14 @@ class Producer:
         for message, reason in refusals.values():
             receipt.refused.append(message.origin)
             letters.append(dead_letter(message.origin, settings.group, "write", reason))
-        pointers = [pointer_to(letter) for letter, _ in await self._send(settings.dead_letter, letters)]
-        if refused := await self._send(settings.dead_letter, pointers):
+        pointers = [pointer_to(letter) for letter, _ in await self.send(settings.dead_letter, letters)]
+        if refused := await self.send(settings.dead_letter, pointers):
             raise DeadpanError(f"{refused[0].reason}, even as a pointer; raise its max.message.bytes")
         receipt.pointers = len(pointers)
         return receipt
 
-    async def _send(self, topic: str, messages: Sequence[Message]) -> list[Refusal]:
+    async def send(self, topic: str, messages: Sequence[Message]) -> list[Refusal]:
+        """Returns once the broker has acknowledged or refused each message."""
         if not messages:
             return []
         try:

@@ -1,11 +1,13 @@
 """Flags the records of a range of time. It joins no group and commits nothing, so it can run beside the workers."""
 
 import time
+from collections import Counter
 from datetime import datetime
 
 from aiokafka import TopicPartition
 
 from deadpan.kafka.monitoring import logs
+from deadpan.kafka.producing.reviews import Reviews
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.kafka.tools.reader import TopicReader
 from deadpan.kafka.tools.rescoring import Report, Rescoring
@@ -17,7 +19,12 @@ PROGRESS_SECONDS = 10
 
 
 async def backfill(
-    settings: WorkerSettings, topology: Topology, pipeline: Pipeline, since: datetime | None, until: datetime | None
+    settings: WorkerSettings,
+    topology: Topology,
+    pipeline: Pipeline,
+    reviews: Reviews,
+    since: datetime | None,
+    until: datetime | None,
 ) -> Report:
     """Of the records that the inputs hold now, those with `since <= timestamp < until`."""
     first = round(since.timestamp() * 1000) if since else 0
@@ -38,9 +45,15 @@ async def backfill(
             # Timestamps need not rise, so the range's last record may be anywhere up to the topic's end.
             to_the_end = await reader.spans(job.cluster.partitions_of(topic), first)
             spans.update(await job.read_history(topic, to_the_end, is_wanted, skips_edited=False))
-        logged_at = time.monotonic()
+        logged_at, totals = time.monotonic(), Counter[str]()
         async for records, _ in reader.read(spans):
-            await job.put_through([record for record in records if is_wanted(record)])
+            sample = reviews.sample(await job.put_through([record for record in records if is_wanted(record)]))
+            await reviews.publish(sample, job.producer)
+            if settings.review_topic:
+                totals.update(for_review=sample.reasons.total() if sample.is_written else 0)
+            if reviews.candidate:
+                differing = (count for (_, served, own), count in sample.actions.items() if served != own)
+                totals.update(candidate_posts=sample.actions.total(), candidate_disagreements=sum(differing))
             if time.monotonic() - logged_at >= PROGRESS_SECONDS:
                 logs.info("progress", done=job.report.done, offsets_in_all=sum(map(len, spans.values())))
                 logged_at = time.monotonic()
@@ -51,6 +64,6 @@ async def backfill(
         logs.warning("polarity_out_of_scale", posts=report.out_of_scale)
     if not (report.done or report.bad or report.stale):
         logs.warning("empty_range", cause="no record has a timestamp in the range; a time with no zone is UTC")
-    logs.info("finished", done=report.done, bad=report.bad.total(), deleted_since=report.stale)
+    logs.info("finished", done=report.done, bad=report.bad.total(), deleted_since=report.stale, **totals)
     logs.silence()
     return report

@@ -13,13 +13,13 @@ from deadpan.kafka.connecting.cluster import Cluster
 from deadpan.kafka.connecting.connection import Connection, connect
 from deadpan.kafka.connecting.topic_configs import is_compacted
 from deadpan.kafka.producing.addressing import address
-from deadpan.kafka.producing.producer import REFUSED, Producer
+from deadpan.kafka.producing.producer import REFUSED, Producer, Receipt
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.kafka.tools.history import History
 from deadpan.kafka.tools.reader import Spans, TopicReader
 from deadpan.kafka.topology import Topology
 from deadpan.pipeline import Pipeline
-from deadpan.records.exchange import Record
+from deadpan.records.exchange import Outcome, Record
 
 
 @dataclass
@@ -67,7 +67,8 @@ class Rescoring:
         self._histories[topic] = History(spans, is_compacted(config), skips_edited)
         return await self._histories[topic].read(self.inputs, self.pipeline, is_wanted)
 
-    async def put_through(self, records: Sequence[Record]) -> None:
+    async def put_through(self, records: Sequence[Record]) -> list[Outcome]:
+        """Returns the outcomes of those that are not stale."""
         current, deletions = [], set()
         for record in records:
             history, outcome = self._histories[record.topic], self.pipeline.inspect(record)
@@ -75,24 +76,23 @@ class Rescoring:
                 current.append(record)
                 deletions |= {(record.topic, *position) for position in history.deletions_of(outcome)}
         self.report.stale += len(records) - len(current)
-        reasons = await self._publish(current)
+        outcomes, receipt = await self._publish(current)
+        reasons = [outcome.reason or "" for outcome in outcomes if outcome.kind == "bad"]
+        reasons += [REFUSED] * len(receipt.refused)
+        self.report.out_of_scale += sum(outcome.out_of_scale for outcome in outcomes)
         self.report.bad.update(reasons)
         self.report.done += len(current) - len(reasons)
         # A page that still has other posts goes through whole, so the deletions of its own must follow it again.
         for topic, partition, offset in sorted(deletions):
             await self._publish(await self.inputs.fetch({TopicPartition(topic, partition): range(offset, offset + 1)}))
+        return outcomes
 
-    async def _publish(self, records: Sequence[Record]) -> list[str]:
-        """Returns why each bad record is bad."""
+    async def _publish(self, records: Sequence[Record]) -> tuple[list[Outcome], Receipt]:
         if missing := {self.topology.output_for(record.topic) for record in records} - self.cluster.partitions.keys():
             raise DeadpanError(f"no topic named {min(missing)} exists; give this command the worker's own options")
         outcomes = await asyncio.to_thread(self.pipeline.process, records)
-        self.report.out_of_scale += sum(outcome.out_of_scale for outcome in outcomes)
         messages = address(outcomes, self.topology)
         try:
-            receipt = await asyncio.wait_for(self.producer.publish(messages), self.settings.stall_timeout)
+            return outcomes, await asyncio.wait_for(self.producer.publish(messages), self.settings.stall_timeout)
         except TimeoutError:
             raise DeadpanError(f"the broker stopped acknowledging {', '.join(messages)}; run this again") from None
-        return [outcome.reason or "" for outcome in outcomes if outcome.kind == "bad"] + [REFUSED] * len(
-            receipt.refused
-        )
