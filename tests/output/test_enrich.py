@@ -10,14 +10,14 @@ from feeds.records import record
 
 def enriched(pipeline, value, **fields):
     [outcome] = pipeline.process([record(value, **fields)])
-    [(key, written)] = outcome.messages
-    assert key == b"own-key"
-    return written
+    [message] = outcome.messages
+    assert message.key == b"own-key"
+    return message.value
 
 
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_the_record_gains_the_flag_that_flags_mode_would_write(pipeline, enriching, shape):
-    flag = json.loads(pipeline.process([record(shape())])[0].messages[0][1])
+    flag = json.loads(pipeline.process([record(shape())])[0].messages[0].value)
     assert json.loads(enriched(enriching, shape())) == shape() | {"deadpan": flag}
 
 
@@ -59,6 +59,14 @@ def test_values_that_are_not_objects_become_objects(make_pipeline):
     pipeline = make_pipeline(mode="enrich", enrich_field="irony", feeds={"sms": {"format": "text"}, "s": {"text": "$"}})
     assert json.loads(enriched(pipeline, TEXT.encode(), topic="sms"))["text"] == TEXT
     assert list(json.loads(enriched(pipeline, TEXT, topic="s"))) == ["value", "irony"]
+
+
+def test_each_flag_can_carry_its_posts_text(make_pipeline):
+    pipeline = make_pipeline(mode="enrich", enrich_text=True)
+    for shape in SHAPES.values():
+        assert json.loads(enriched(pipeline, shape()))["deadpan"]["text"] == TEXT
+    page = {"data": [{"id": "1", "text": 'A "cut" \ud83d'}, {"id": "2", "text": "Second"}], "meta": {"result_count": 2}}
+    assert [flag["text"] for flag in json.loads(enriched(pipeline, page))["deadpan"]] == ['A "cut" ?', "Second"]
 
 
 def test_the_worker_forwards_everything_in_order_with_its_envelope(kafka, topics, start_worker):

@@ -30,7 +30,7 @@ def test_the_committed_schemas_are_current(tmp_path):
 
 @pytest.mark.parametrize("post", [plain(), plain("Qué bien /s", lang="es-MX"), plain(""), plain(lang="ja")])
 def test_written_flags_obey_every_schema(pipeline, post):
-    flag = json.loads(pipeline.process([record(post)])[0].messages[0][1])
+    flag = json.loads(pipeline.process([record(post)])[0].messages[0].value)
     jsonschema.validate(flag, published("flag.schema.json"))
     jsonschema.validate(flag, published("asyncapi.json")["channels"]["flags"]["messages"]["flag"]["payload"])
     assert fastavro.validate(flag, published("flag.avsc"), strict=True)

@@ -1,13 +1,17 @@
 """A child process that listens on a port, and can be stopped and started again."""
 
+import functools
 import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 from pathlib import Path
 
 HOST = "127.0.0.1"
+
+_STARTING = threading.Lock()
 
 
 class MissingProgramError(Exception):
@@ -18,6 +22,22 @@ def require(program, purpose):
     if not (path := shutil.which(program)):
         raise MissingProgramError(f"{program} is not on PATH, and {purpose} needs it")
     return path
+
+
+def spawn(command, log, **options):
+    """Start a child that ends when this process does, however that ends. Its output goes to the file `log`."""
+    with _STARTING, Path(log).open("w") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, process_group=_watchdog().pid, **streams, **options)
+
+
+@functools.cache
+def _watchdog():
+    """Leads the children's process group, and kills it once its input closes, as it does when this process ends."""
+    # The system sends SIGHUP to an orphaned group that has a stopped member.
+    script = "trap '' HUP; read -r line; kill -KILL 0"
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(["sh", "-c", script], process_group=0, **streams)
 
 
 def free_ports(count):
@@ -56,9 +76,7 @@ class Server:
 
     def start(self):
         """Start, or start again on the same ports and data, and wait until it serves."""
-        command = self.command()
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=subprocess.STDOUT)
+        self.process = spawn(self.command(), self.log, cwd=self.folder)
         try:
             wait_until(self._is_ready, f"{self.READY!r} in {self.log}", timeout=180)
         except BaseException:

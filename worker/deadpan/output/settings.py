@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from deadpan.settings import Settings
+from deadpan.settings import Settings, Unused
 
 
-class OutputSettings(Settings):
+class OutputSettings(Settings, title="output"):
     mode: Literal["flags", "enrich"] = Field(
         "flags", description="flags, or enrich to write each original record with its flag added."
     )
@@ -21,6 +21,9 @@ class OutputSettings(Settings):
     def _options_suit_the_mode(self) -> Self:
         if self.output_format != "json" and self.mode == "enrich":
             raise ValueError("--mode enrich writes plain JSON; leave out --output-format")
-        if self.enrich_text and self.mode != "enrich":
-            raise ValueError("--enrich-text needs --mode enrich")
         return self
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.mode != "enrich":
+            yield ["enrich_field", "enrich_text"], "without --mode enrich"

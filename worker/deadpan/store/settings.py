@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from deadpan.settings import Settings
+from deadpan.settings import Settings, Unused
 
 
-class RedisSettings(Settings):
+class RedisSettings(Settings, title="Redis"):
     redis: SecretStr | None = Field(None, description="Also store flags in this Redis: redis://HOST:PORT/DB.")
     redis_password_file: Path | None = Field(None, description="A file that holds Redis's password.")
     redis_prefix: str = Field("deadpan", min_length=1, description="What every Redis key starts with.")
@@ -21,3 +21,10 @@ class RedisSettings(Settings):
         if self.redis_parents and not self.redis:
             raise ValueError("--redis-parents needs --redis")
         return self
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if not self.redis:
+            yield RedisSettings.model_fields, "without --redis"
+        elif not self.redis_parents:
+            yield ["redis_parent_ttl"], "without --redis-parents"
