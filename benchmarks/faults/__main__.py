@@ -1,8 +1,9 @@
-"""Run workers through every fault on a broker of their own, and check that each input has its flag or dead letter."""
+"""Run workers through every fault on brokers of their own, and check that each input has its flag or dead letter."""
 
 import argparse
 import contextlib
 import random
+import signal
 import statistics
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from benchmarks import corpus, table
 from benchmarks.faults.scenarios import FULL, SCENARIOS, SHORT, Stage, install_bundles
 from benchmarks.faults.trial import Trial
 from kafka_client import KafkaClient
-from servers.kafka_broker import KafkaBroker
+from servers.kafka_cluster import KafkaCluster
 from servers.redis_server import RedisServer
 
 TRICKLE = 200
@@ -30,10 +31,15 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=__doc__)
     corpus.add_corpora_option(parser)
     parser.add_argument("--short", action="store_true", help="Each fault once, with a tenth of the posts.")
+    parser.add_argument("--brokers", type=int, choices=(1, 3), default=3, help="Every topic has a replica on each.")
     parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS), metavar="FAULT")
     parser.add_argument("--seed", type=int, default=0, help="Chooses the victims and the moments.")
     parser.add_argument("--logs", type=Path, help="Keep the workers' logs in a new folder under this one.")
     arguments = parser.parse_args()
+    scenarios = [SCENARIOS[name] for name in arguments.only if SCENARIOS[name].brokers <= arguments.brokers]
+    if not scenarios:
+        parser.error("those faults need --brokers 3")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the brokers' data is removed.
     size, posts = SHORT if arguments.short else FULL, corpus.posts(arguments.corpora)
     next(posts)  # Reads the corpora before any clock runs.
     print(table.machine())
@@ -41,14 +47,14 @@ def main():
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="deadpan-faults-")))
         folder = Path(tempfile.mkdtemp(dir=arguments.logs)) if arguments.logs else scratch
-        broker = stack.enter_context(KafkaBroker(scratch / "kafka", properties=BROKER))
+        cluster = stack.enter_context(KafkaCluster(scratch / "kafka", arguments.brokers, BROKER))
         redis = stack.enter_context(RedisServer(scratch / "redis"))
-        kafka = KafkaClient(broker.address)
+        kafka = KafkaClient(cluster.address)
         options = {"profile": "fast", "session_timeout": size.session_timeout, "commit_interval": size.commit_interval}
         models = install_bundles(folder / "models")
         with Trial(kafka, folder, posts, TRICKLE, redis=redis.url, models=models, **options) as trial:
-            stage = Stage(trial, broker, redis, size, random.Random(arguments.seed))
-            passed = run_faults(stage, [SCENARIOS[name] for name in arguments.only])
+            stage = Stage(trial, cluster, redis, size, random.Random(arguments.seed))
+            passed = run_faults(stage, scenarios)
         with Trial(kafka, folder, posts, TRICKLE, **options) as trial:
             passed &= checker_sees_early_commits(trial, size)
     print("\nPassed." if passed else "\nFAILED.")

@@ -17,9 +17,9 @@ def model_raises():
 
 def commits_first():
     """Report a batch as published well before it is, so that its offsets are committed ahead of its flags."""
-    from deadpan.kafka.publisher import Publisher, Receipt
+    from deadpan.kafka.producing.producer import Producer, Receipt
 
-    publish, pending = Publisher.publish, []
+    publish, pending = Producer.publish, []
 
     async def later(*arguments):
         await asyncio.sleep(30)
@@ -29,7 +29,7 @@ def commits_first():
         pending.append(asyncio.create_task(later(*arguments)))
         return Receipt()
 
-    Publisher.publish = at_once
+    Producer.publish = at_once
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-import orjson
+import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
 from benchmarks.faults.feed import DEAD_LETTER, EXPECT, FLAG
@@ -59,13 +59,13 @@ class Checker:
             expect = dict(record.headers())[EXPECT]
             if expect == FLAG:
                 audit.posts += 1
-                waiting[place] = FLAG, orjson.loads(record.value())["id"], record.timestamp()[1] / 1000
+                waiting[place] = FLAG, msgspec.json.decode(record.value())["id"], record.timestamp()[1] / 1000
             elif expect == DEAD_LETTER:
                 audit.bad_records += 1
                 waiting[place] = DEAD_LETTER, (record.key(), record.value()), None
 
         for record in self._read(self._output, self._positions):
-            flag = orjson.loads(record.value())
+            flag = msgspec.json.decode(record.value())
             place = flag["source"]["topic"], flag["source"]["partition"], flag["source"]["offset"]
             if expected := self._claim(place, waiting, audit):
                 kind, post_id, sent = expected

@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 
-import orjson
+import msgspec
 
 BAD_RECORDS = (b"not JSON", b'{"text": 42}', b'{"text": "cut sho', b"\xff\xfe\xfd", b"[" * 100 + b"]" * 100)
 ONE_ODD_RECORD_IN = 400
@@ -57,11 +57,11 @@ class Feed:
     def send_posts(self, count, **where):
         with self._sending:
             for post in itertools.islice(self.posts, count):
-                self.send(orjson.dumps(post), FLAG, **where)
+                self.send(msgspec.json.encode(post), FLAG, **where)
 
     def send_mixed(self, count):
         for post in itertools.islice(self.posts, count):
-            self.send(orjson.dumps(post), FLAG)
+            self.send(msgspec.json.encode(post), FLAG)
             lot, place = divmod(int(post["id"]), ONE_ODD_RECORD_IN)
             if place == 0 and lot % 7 < len(BAD_RECORDS):
                 self.send(BAD_RECORDS[lot % 7], DEAD_LETTER, key=b"bad")

@@ -6,7 +6,7 @@ import signal
 import time
 from dataclasses import dataclass
 
-import orjson
+import msgspec
 from confluent_kafka.admin import (
     AclBinding,
     AclBindingFilter,
@@ -23,7 +23,7 @@ from confluent_kafka.admin import (
 from benchmarks.faults.feed import DEAD_LETTER, FLAG
 from benchmarks.faults.trial import PARTITIONS, Trial
 from deadpan.classify.bundle import MANIFEST, SHIPPED, find_bundles
-from servers.kafka_broker import KafkaBroker
+from servers.kafka_cluster import KafkaCluster
 from servers.redis_server import RedisServer
 
 WORKERS = 3
@@ -46,7 +46,7 @@ SHORT = Size(burst=2_000, kills=1, repeats=1, outage_seconds=2, session_timeout=
 @dataclass
 class Stage:
     trial: Trial
-    broker: KafkaBroker
+    cluster: KafkaCluster
     redis: RedisServer
     size: Size
     chance: random.Random
@@ -63,15 +63,40 @@ class Stage:
         self.trial.settle()
         self.trial.resize(WORKERS)
 
+    def replicate(self):
+        """Wait until every replica is in sync, so that the next broker may go."""
+
+        def is_in_sync():
+            partitions = [partition for topic in self.trial.replicas().values() for partition in topic]
+            return all(len(partition.isrs) == len(self.cluster.brokers) for partition in partitions)
+
+        self.trial.until(is_in_sync, "every replica to be in sync")
+
+    def fail_over(self, node):
+        """Kill a broker under load. The workers must catch up while it is still down."""
+        self.load()
+        self.cluster.brokers[node].kill()
+        moment = time.time()
+        self.load()
+        self.trial.settle()
+        self.load()
+        self.cluster.brokers[node].start()
+        self.replicate()
+        self.recover()
+        return moment
+
 
 SCENARIOS = {}
 
 
-def scenario(title, *, graceful=False, check=None, workers=WORKERS):
-    """A `graceful` scenario allows no duplicate and no exit. `check` is a further condition on its audit."""
+def scenario(title, *, graceful=False, check=None, workers=WORKERS, brokers=1):
+    """A `graceful` scenario allows no duplicate and no exit. `check` is a further condition on its audit.
+
+    It is left out of a run with fewer than `brokers`.
+    """
 
     def register(run):
-        run.title, run.graceful, run.check, run.workers = title, graceful, check, workers
+        run.title, run.graceful, run.check, run.workers, run.brokers = title, graceful, check, workers, brokers
         SCENARIOS[run.__name__] = run
         return run
 
@@ -187,21 +212,38 @@ def partitions_added(stage):
     stage.load()
 
 
-@scenario("The broker restarted")
+@scenario("A leader of the input, output or dead letters killed", brokers=3)
+def leaders_killed(stage):
+    trial = stage.trial
+    for topic in (trial.input, trial.output, trial.dead_letter)[: stage.size.repeats + 1]:
+        leaders = [partition.leader for partition in trial.replicas()[topic]]
+        yield stage.fail_over(max(leaders, key=leaders.count))
+
+
+@scenario("The group's coordinator killed", brokers=3)
+def coordinator_killed(stage):
+    for _ in range(stage.size.repeats):
+        yield stage.fail_over(stage.trial.coordinator())
+
+
+@scenario("Each broker restarted in turn")
 def broker_restart(stage):
-    stage.load()
-    stage.broker.stop()
-    stage.broker.start()
-    yield time.time()
+    for broker in stage.cluster.brokers.values():
+        stage.load()
+        broker.stop()
+        broker.start()
+        yield time.time()
+        stage.replicate()
 
 
-@scenario("The broker killed, and down for a while")
+@scenario("Every broker killed, and down for a while")
 def broker_outage(stage):
     stage.load()
-    stage.broker.kill()
+    stage.cluster.kill()
     stage.trial.sleep(stage.size.outage_seconds)
-    stage.broker.start()
+    stage.cluster.start()
     yield time.time()
+    stage.replicate()
 
 
 @scenario("Redis killed", graceful=True)
@@ -251,8 +293,8 @@ def too_large(stage):
     noise = stage.chance.randbytes(5 * limit)  # Does not compress.
     trial.feed.send(noise, DEAD_LETTER)
     # With no id, a post's flag takes the record's key.
-    trial.feed.send(orjson.dumps({"text": "A short post with a very long key"}), DEAD_LETTER, key=noise)
-    trial.feed.send(orjson.dumps({"id": "long", "text": noise.hex()[:39_000]}), FLAG)
+    trial.feed.send(msgspec.json.encode({"text": "A short post with a very long key"}), DEAD_LETTER, key=noise)
+    trial.feed.send(msgspec.json.encode({"id": "long", "text": noise.hex()[:39_000]}), FLAG)
     yield time.time()
     trial.settle()
     configure(AlterConfigOpType.DELETE)

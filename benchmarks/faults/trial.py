@@ -6,11 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-from confluent_kafka import ConsumerGroupState, ConsumerGroupTopicPartitions, KafkaException
-
 from benchmarks.faults.checker import Checker
 from benchmarks.faults.feed import Feed
-from kafka_client import KafkaClient
+from benchmarks.faults.group import Group
 from servers.process import wait_until
 from servers.worker import Worker
 
@@ -30,6 +28,7 @@ class Trial:
         self.output = kafka.topic("flags", PARTITIONS, {"message.timestamp.type": "LogAppendTime"})
         self.dead_letter = kafka.topic("dead-letters", 1)
         self.group = kafka.name("group")
+        self._group = Group(kafka.address, self.group)
         self.feed = Feed(kafka, self.input, posts, rate)
         self.checker = Checker(kafka.address, [self.input, self.compacted], self.output, self.dead_letter)
         self.workers, self.exits = [], []
@@ -49,6 +48,7 @@ class Trial:
         for worker in self.workers:
             worker.kill()
         self.checker.close()
+        self._group.close()
 
     def launch(self, defect=None):
         """A worker that nothing restarts."""
@@ -64,7 +64,7 @@ class Trial:
         for worker in leaving:
             if status := worker.wait(STALL_SECONDS):
                 raise AssertionError(f"a worker exited with {status} on SIGTERM:\n{worker.log}")
-        self.until(lambda: self._members() == count, f"a stable group of {count}")
+        self.until(lambda: self._group.size() == count, f"a stable group of {count}")
 
     def kill(self, worker):
         worker.kill()
@@ -83,15 +83,22 @@ class Trial:
         self.until(reached, lambda: f"commits up to {ends}, not {self.committed()}: the workers have stalled")
 
     def committed(self):
-        offsets = self._ask_about_group("list_consumer_group_offsets", ConsumerGroupTopicPartitions(self.group))
-        return {(at.topic, at.partition): at.offset for at in offsets.topic_partitions} if offsets else {}
+        return {tuple(place): stored.offset for place, stored in (self._group.committed() or {}).items()}
+
+    def coordinator(self):
+        return self.until(self._group.coordinator, "the group's coordinator")
+
+    def replicas(self):
+        """Each topic's partitions, with their `leader`, `replicas` and `isrs`."""
+        topics = self.kafka.admin.list_topics(timeout=30).topics
+        return {name: list(topic.partitions.values()) for name, topic in topics.items()}
 
     def sleep(self, seconds):
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() >= end, "time to pass", seconds + STALL_SECONDS)
 
     def until(self, condition, what, timeout=STALL_SECONDS):
-        wait_until(lambda: self._restart_exited() or condition(), what, timeout)
+        return wait_until(lambda: self._restart_exited() or condition(), what, timeout)
 
     def _restart_exited(self):
         for number, worker in enumerate(self.workers):
@@ -100,16 +107,3 @@ class Trial:
             if worker.process.returncode is not None:
                 self.exits.append(worker)
                 self.workers[number] = self.launch()
-
-    def _members(self):
-        group = self._ask_about_group("describe_consumer_groups", self.group)
-        settled = (ConsumerGroupState.STABLE, ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD)
-        return len(group.members) if group and group.state in settled else None
-
-    def _ask_about_group(self, method, request):
-        try:
-            return getattr(self.kafka.admin, method)([request], request_timeout=3)[self.group].result()
-        except KafkaException:
-            # After a broker's restart, librdkafka's admin client may never find the coordinator again.
-            self.kafka = KafkaClient(self.kafka.address)
-            return None

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from servers.certificates import Authority
-from servers.process import HOST, MissingProgramError, Server, free_ports, require
+from servers.process import HOST, MissingProgramError, Server, free_ports, require, spawn
 
 POM = Path(__file__).with_name("pom.xml")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "deadpan"
@@ -27,9 +27,8 @@ LOG_FLAGS = [
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
     "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
 ]
-ONE_NODE = {
+PROPERTIES = {
     "process.roles": "broker,controller",
-    "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
     "offsets.topic.replication.factor": 1,
@@ -67,6 +66,8 @@ def jars():
 class KafkaBroker(Server):
     """`address` is the plain listener. `properties` are added to the broker's own.
 
+    In a cluster, `controllers` gives each node's controller port by its id.
+
     With `secure`, there are three more, all with the certificate that `ca` signed:
     `tls_address`; `mutual_tls_address`, which wants `client_certificate` and `client_key`; and `sasl_address`,
     which takes USERNAME and PASSWORD by PLAIN or SCRAM, or an unsigned JWT by OAUTHBEARER.
@@ -74,13 +75,18 @@ class KafkaBroker(Server):
 
     READY = "Kafka Server started"
 
-    def __init__(self, folder, port=None, *, secure=False, properties=None):
+    def __init__(self, folder, port=None, *, secure=False, properties=None, node=1, controllers=None):
         self._java = require("java", "Apache Kafka")
         own, controller, tls, mutual_tls, sasl = free_ports(5)
         super().__init__(folder, port or own)
         self.address = f"{HOST}:{self.port}"
-        listeners = {"PLAINTEXT": ("PLAINTEXT", self.address), "CONTROLLER": ("PLAINTEXT", f"{HOST}:{controller}")}
-        settings = ONE_NODE | {"log.dirs": self.folder / "data", "controller.quorum.voters": f"1@{HOST}:{controller}"}
+        controllers = controllers or {node: controller}
+        listeners = {
+            "PLAINTEXT": ("PLAINTEXT", self.address),
+            "CONTROLLER": ("PLAINTEXT", f"{HOST}:{controllers[node]}"),
+        }
+        voters = ",".join(f"{voter}@{HOST}:{voter_port}" for voter, voter_port in controllers.items())
+        settings = PROPERTIES | {"node.id": node, "log.dirs": self.folder / "data", "controller.quorum.voters": voters}
         self._users = []
         if secure:
             self.tls_address = f"{HOST}:{tls}"
@@ -99,7 +105,8 @@ class KafkaBroker(Server):
         java = [self._java, *JVM_FLAGS, *LOG_FLAGS, "-cp", f"{jars()}/*"]
         if not (self.folder / "data").exists():
             storage = ["kafka.tools.StorageTool", "format", "-t", "deadpan-throwaway-kfkA", "-c", self._properties]
-            subprocess.run([*java, *storage, *self._users], check=True, stdout=subprocess.DEVNULL)
+            if spawn([*java, *storage, *self._users], self.log).wait():
+                raise RuntimeError(f"cannot format the broker's storage:\n{self.log.read_text()[-3000:]}")
         return [*java, "kafka.Kafka", self._properties]
 
     def _tls_settings(self):

@@ -2,13 +2,12 @@
 
 import os
 import signal
-import subprocess
 import sys
 import urllib.error
 import urllib.request
 from pathlib import Path
 
-from servers.process import HOST, free_ports, wait_until
+from servers.process import HOST, free_ports, spawn, wait_until
 
 
 class Worker:
@@ -21,10 +20,7 @@ class Worker:
         self._log = Path(log)
         self.http_port = options.setdefault("http_port", free_ports(1)[0])
         command = [*(program or [sys.executable, "-m", "deadpan"]), "run", *as_arguments(options)]
-        with self._log.open("w") as output:
-            self.process = subprocess.Popen(
-                command, env=os.environ | (env or {}), stdout=output, stderr=subprocess.STDOUT
-            )
+        self.process = spawn(command, self._log, env=os.environ | (env or {}))
 
     @property
     def log(self):
