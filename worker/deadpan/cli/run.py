@@ -3,14 +3,10 @@
 import contextlib
 import os
 import signal
-from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING
 
-from pydantic import BeforeValidator, Field, model_validator
-
-from deadpan.kafka.settings import WorkerSettings
+from deadpan.kafka.settings import BackfillSettings, WorkerSettings
 from deadpan.pipeline_settings import PipelineSettings
 
 if TYPE_CHECKING:
@@ -18,28 +14,8 @@ if TYPE_CHECKING:
     from deadpan.kafka.topology import Topology
 
 
-def _moment(given: object) -> datetime:
-    if given == "now":
-        return datetime.now(UTC)
-    try:
-        if str(given).isdigit() and len(str(given)) in (10, 13):
-            moment = datetime.fromtimestamp(int(str(given).ljust(13, "0")) / 1000, UTC)
-        else:
-            moment = datetime.fromisoformat(str(given))
-    except ValueError:
-        raise ValueError("should be a time: 2026-03-01T09:00Z, now, or seconds or milliseconds since 1970") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-Moment = Annotated[datetime, BeforeValidator(_moment)]
-
-
 class WorkerOptions(PipelineSettings, WorkerSettings):
     """What `run` shares with `check` and `replay`."""
-
-    candidate: Path | None = Field(
-        None, description="A folder of bundles to try on a sample of the posts. It changes no output."
-    )
 
     def reviews(self) -> "Reviews":
         from deadpan.classify.candidate import Candidate
@@ -55,17 +31,8 @@ class WorkerOptions(PipelineSettings, WorkerSettings):
         return Topology(self, output_for, own_outputs, enrich=self.mode == "enrich")
 
 
-class Options(WorkerOptions):
+class Options(BackfillSettings, WorkerOptions):
     """Consume posts from Kafka and publish their flags. SIGTERM drains and commits. SIGHUP reloads the bundles."""
-
-    since: Moment | None = Field(None, description="Flag the records from this time on (ISO 8601, UTC), then exit.")
-    until: Moment | None = Field(None, description="Flag the records before this time, which may be `now`, then exit.")
-
-    @model_validator(mode="after")
-    def _range_is_not_empty(self) -> Self:
-        if self.since and self.until and self.since >= self.until:
-            raise ValueError("--since must be earlier than --until")
-        return self
 
 
 def main(options: Options) -> int:

@@ -1,12 +1,13 @@
 """The options that say how to reach Kafka, which topics to use and how the worker runs."""
 
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from deadpan.settings import Settings
+from deadpan.settings import Settings, Unused
 
 DEFAULT_HTTP_PORT = 8066
 
@@ -34,6 +35,20 @@ def _checked_pattern(pattern: str) -> str:
     return pattern
 
 
+def _moment(given: object) -> datetime:
+    if given == "now":
+        return datetime.now(UTC)
+    try:
+        if str(given).isdigit() and len(str(given)) in (10, 13):
+            moment = datetime.fromtimestamp(int(str(given).ljust(13, "0")) / 1000, UTC)
+        else:
+            moment = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError("should be a time: 2026-03-01T09:00Z, now, or seconds or milliseconds since 1970") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
 TopicName = Annotated[str, AfterValidator(checked_topic)]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 Compression = Literal["none", "gzip", "snappy", "lz4", "zstd"]
@@ -88,6 +103,15 @@ class ConnectionSettings(Settings, title="TLS and SASL"):
         return self
 
 
+class ReviewSettings(Settings, title="review"):
+    review_topic: TopicName | None = Field(
+        None, description="Send the posts worth a person's look here, with their text, for `deadpan review`."
+    )
+    candidate: Path | None = Field(
+        None, description="A folder of bundles to try on a sample of the posts. It changes no output."
+    )
+
+
 class TopicSettings(Settings, title="topics"):
     topics: tuple[TopicName, ...] = Field((), description="The topics to read, separated by commas.")
     topic_pattern: Annotated[str, AfterValidator(_checked_pattern)] | None = Field(
@@ -95,14 +119,11 @@ class TopicSettings(Settings, title="topics"):
     )
     output: TopicName = Field("deadpan-flags", description="The topic to write to.")
     dead_letter: TopicName = Field("deadpan-dead-letters", description="The topic for records that cannot be read.")
-    review_topic: TopicName | None = Field(
-        None, description="Send the posts worth a person's look here, with their text, for `deadpan review`."
-    )
     group: str = Field("deadpan", min_length=1, max_length=249, description="Workers in one group share the work.")
     compression: Compression = Field("none", description="For what is written: none, gzip, snappy, lz4 or zstd.")
 
 
-class WorkerSettings(TopicSettings, ConnectionSettings, title="running and monitoring"):
+class WorkerSettings(ReviewSettings, TopicSettings, ConnectionSettings, title="running and monitoring"):
     session_timeout: float = Field(15, ge=1, le=300, description="Seconds until a dead worker's partitions move.")
     commit_interval: float = Field(1, ge=0.01, le=10, description="Seconds between commits.")
     liveness_timeout: float = Field(60, ge=2, description="Seconds without progress until /healthz fails.")
@@ -119,3 +140,19 @@ class WorkerSettings(TopicSettings, ConnectionSettings, title="running and monit
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="debug adds a line a batch.")
     log_format: Literal["json", "text"] = Field("json", description="json or text.")
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.http_port == 0:
+            yield ["http_host"], "with --http-port 0"
+
+
+class BackfillSettings(Settings, title="backfill"):
+    since: Moment | None = Field(None, description="Flag the records from this time on (ISO 8601, UTC), then exit.")
+    until: Moment | None = Field(None, description="Flag the records before this time, which may be `now`, then exit.")
+
+    @model_validator(mode="after")
+    def _range_is_not_empty(self) -> Self:
+        if self.since and self.until and self.since >= self.until:
+            raise ValueError("--since must be earlier than --until")
+        return self

@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from deadpan.errors import DeadpanError
-from deadpan.kafka.settings import TopicSettings, checked_topic
+from deadpan.kafka.settings import WorkerSettings, checked_topic
 
 
 @dataclass(frozen=True)
 class Topology:
-    settings: TopicSettings
+    settings: WorkerSettings
     output_for: Callable[[str], str]
     own_outputs: Collection[str]
     """Those that some input has instead of `settings.output`."""

@@ -3,12 +3,11 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import accumulate, permutations
+from itertools import permutations
 from typing import Any, get_args
 
-import numpy as np
 import prometheus_client as prometheus
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from deadpan.kafka.producing.producer import REFUSED, Receipt
@@ -54,25 +53,6 @@ class Tally:
             self.outcomes -= Counter({(record.topic, "flagged"): 1})
 
 
-class _Histogram:
-    """Takes a batch of values at a time. The client's own, one value at a time, costs the `fast` worker 5%."""
-
-    def __init__(self, bounds: Sequence[float]) -> None:
-        self._bounds = np.array(bounds)
-        self._counts = np.zeros(len(bounds) + 1, dtype=np.int64)
-        self._sum = 0.0
-
-    def observe(self, values: Any) -> None:
-        values = np.asarray(values, dtype=np.float64)
-        self._counts += np.bincount(self._bounds.searchsorted(values), minlength=len(self._counts))
-        self._sum += float(values.sum())
-
-    def add_to(self, family: HistogramMetricFamily, *labels: str) -> HistogramMetricFamily:
-        names = [*map(str, self._bounds.tolist()), "+Inf"]
-        family.add_metric(labels, list(zip(names, accumulate(self._counts.tolist()), strict=True)), self._sum)
-        return family
-
-
 class Metrics(Collector):
     def __init__(self, pipeline: Pipeline, reviews: Reviews) -> None:
         prometheus.disable_created_metrics()
@@ -101,8 +81,11 @@ class Metrics(Collector):
         self.paused = prometheus.Gauge(
             "deadpan_topic_paused", "1 while an input is not being read.", ["topic", "reason"], registry=self.registry
         )
-        self._scores: defaultdict[str, _Histogram] = defaultdict(lambda: _Histogram(SCORE_BOUNDS))
-        self._latency, self._batch_seconds = _Histogram(SECONDS_BOUNDS), _Histogram(SECONDS_BOUNDS)
+        self._scores = self._histogram("irony_score", "Probability of irony.", SCORE_BOUNDS, "route")
+        self._latency = self._histogram(
+            "latency_seconds", "From a record's timestamp to its outcome's acknowledgement.", SECONDS_BOUNDS
+        )
+        self._batch_seconds = self._histogram("batch_seconds", "Time to score one batch.", SECONDS_BOUNDS)
         for result in ("ok", "failed"):  # A series that first appears at 1 shows no increase to an alert.
             self.reloads.labels(result)
         for reason in PER_MINUTE:
@@ -112,6 +95,9 @@ class Metrics(Collector):
 
     def _counter(self, name: str, meaning: str, *labels: str) -> prometheus.Counter:
         return prometheus.Counter(f"deadpan_{name}", meaning, labels, registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str, bounds: Sequence[float], *labels: str) -> prometheus.Histogram:
+        return prometheus.Histogram(f"deadpan_{name}", meaning, labels, buckets=bounds, registry=self.registry)
 
     def record(self, tally: Tally) -> None:
         if not tally.outcomes:
@@ -124,10 +110,14 @@ class Metrics(Collector):
             route = model.partition("/")[0] if model else "none"
             self._flags.labels(route, action).inc(len(scores))
             if model:
-                self._scores[route].observe(scores)
+                observe = self._scores.labels(route).observe
+                for score in scores:
+                    observe(score or 0)
         self._pointers.inc(tally.pointers)
-        self._latency.observe(np.maximum(time.time() - np.array(tally.timestamps) / 1000, 0))
-        self._batch_seconds.observe([tally.seconds])
+        now, observe = time.time(), self._latency.observe
+        for timestamp in tally.timestamps:
+            observe(max(now - timestamp / 1000, 0))
+        self._batch_seconds.observe(tally.seconds)
 
     def record_sample(self, sample: Sample) -> None:
         for route in {route for route, _, _ in sample.actions}:
@@ -141,17 +131,6 @@ class Metrics(Collector):
             (self._reviewed.labels(reason) if sample.is_written else self._unreviewed).inc(count)
 
     def collect(self) -> Iterator[Metric]:
-        scores = HistogramMetricFamily("deadpan_irony_score", "Probability of irony.", labels=["route"])
-        for route, histogram in self._scores.items():
-            histogram.add_to(scores, route)
-        yield scores
-        yield self._latency.add_to(
-            HistogramMetricFamily(
-                "deadpan_latency_seconds", "From a record's timestamp to its outcome's acknowledgement."
-            )
-        )
-        yield self._batch_seconds.add_to(HistogramMetricFamily("deadpan_batch_seconds", "Time to score one batch."))
-
         lags = self.lags()
         lag = GaugeMetricFamily("deadpan_lag_records", "Records still to be done.", labels=["topic", "partition"])
         for (topic, partition), count in lags.items():

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from deadpan.feeds.decoding import SCHEMA_HEADER
 from deadpan.kafka.consuming import decompression
 from deadpan.kafka.producing.dead_letters import dead_letter
 from deadpan.kafka.topology import Topology
@@ -32,6 +33,8 @@ def address(outcomes: Sequence[Outcome], topology: Topology) -> MessagesByTopic:
         headers = record.headers
         if headers and not enrich:
             headers = [header for header in headers if _is_trace_header(header[0])]
+        elif headers and outcome.kind == "flagged":  # Whatever it was, it is now plain JSON.
+            headers = [header for header in headers if header[0] != SCHEMA_HEADER]
         for message in outcome.messages:
             message.headers, message.timestamp = headers, record.timestamp
             if enrich or message.key is None:
