@@ -25,6 +25,7 @@ COMMANDS = {
     "demo": Command("run the worker and a sentiment consumer on an embedded broker", ("profile",)),
     "check": Command("try the config, brokers, topics, registry, Redis and bundles", _WORKER, True),
     "replay": Command("put dead letters through again", _WORKER, True),
+    "review": Command("label posts in your browser", ("review_topic", "brokers", "labels", "models", "port"), True),
     "train": Command(
         "make a bundle from labelled files", ("route", "out", "start_from", "text_column", "label_column")
     ),
