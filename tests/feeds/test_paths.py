@@ -104,3 +104,9 @@ def test_a_rounded_id_is_left_out_with_one_warning(rounded, caplog):
 @pytest.mark.parametrize(("exact", "text"), [(71.0, "71"), (2**70, str(2**70)), ("1e45", "1e45"), ("1.5", "1.5")])
 def test_an_exact_id_is_kept(exact, text):
     assert read({"text": TEXT, "id": exact}).id == text
+
+
+def test_a_scale_with_no_sentiment_to_apply_to_is_refused(score):
+    result = score("--polarity-scale", "stars", content=json.dumps({"text": TEXT}))
+    assert (result.status, result.lines) == (2, [])
+    assert "without --polarity-field" in result.errors

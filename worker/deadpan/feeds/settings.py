@@ -1,4 +1,4 @@
-"""The options that say how records are read and how flags are written."""
+"""The options that say how records are read."""
 
 import json
 from fnmatch import fnmatchcase
@@ -10,7 +10,7 @@ from deadpan.classify.settings import ModelSettings
 from deadpan.feeds.paths import parse_path
 from deadpan.records.post import PolarityScale
 from deadpan.records.tags import LanguageTag
-from deadpan.settings import Settings
+from deadpan.settings import Settings, Unused
 
 InputFormat = Literal["json", "text"]
 MAPPED_FIELDS = ("text", "id", "lang", "country", "parent_id", "context")
@@ -58,7 +58,7 @@ class FeedSettings(Settings):
         return self
 
 
-class ReadSettings(ModelSettings):
+class ReadSettings(ModelSettings, title="reading records"):
     feeds: dict[str, FeedSettings] = Field(default_factory=dict, description="By topic name or glob.")
     input_format: InputFormat = Field("json", description="json, or text to take each whole value as a post's text.")
     default_lang: LanguageTag | None = Field(
@@ -75,6 +75,11 @@ class ReadSettings(ModelSettings):
     @classmethod
     def _from_variable(cls, feeds: Any) -> Any:
         return json.loads(feeds) if isinstance(feeds, str) else feeds
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if not self.polarity_field and not any(feed.polarity for feed in self.feeds.values()):
+            yield ["polarity_scale"], "without --polarity-field"
 
     def feed(self, topic: str) -> FeedSettings:
         """The topic's own table, else the first whose glob matches, with the general options filled in."""
