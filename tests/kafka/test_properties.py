@@ -7,11 +7,13 @@ from aiokafka import TopicPartition
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deadpan.cli.run import Options
 from deadpan.kafka.consuming.ledger import Ledger
 from deadpan.kafka.consuming.scheduler import Scheduler
 from deadpan.kafka.monitoring.mapping_guard import PATIENCE_SECONDS, BadRuns
+from deadpan.kafka.producing.addressing import address
 from deadpan.kafka.producing.dead_letters import PREFIX, dead_letter, pointer_to, read_letter
-from deadpan.records.exchange import Record
+from deadpan.records.exchange import Message, Outcome, Record
 
 PARTITIONS = [TopicPartition("posts", number) for number in range(3)]
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -79,6 +81,13 @@ def test_a_dead_letter_gives_back_its_record_whatever_headers_that_had(record):
         record.position,
         True,
     )
+
+
+def test_an_enriched_record_loses_its_schema_id_and_a_forwarded_one_keeps_it():
+    record = Record(0, b"Avro", "posts", 0, headers=[("__value_schema_id", b"1"), ("other", b"2")])
+    outcomes = [Outcome(record, kind, messages=[Message(None, b"", record)]) for kind in ("flagged", "ignored")]
+    enriched, forwarded = address(outcomes, Options(mode="enrich", output="out").topology())["out"]
+    assert (enriched.headers, forwarded.headers) == ([("other", b"2")], record.headers)
 
 
 def trips(*batches, share=0.95):

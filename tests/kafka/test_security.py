@@ -89,6 +89,7 @@ def test_the_worker_runs_over(way, ways, flow):
 
 
 @pytest.mark.parametrize("way", ["tls", "plain", "scram 256", "token file"])
+@pytest.mark.usefixtures("private_ca")  # The broker's authority is a bare one, which strict defaults refuse.
 def test_check_reads_over(way, ways, flow, command):
     flow.post(1)
     status, printed = command("check", **flow.options | ways[way])

@@ -25,13 +25,13 @@ def test_a_quiet_partition_waits_neither_for_a_backlog_nor_for_a_long_page(new_f
 def test_pages_are_flagged_one_by_one_and_scoring_a_long_one_is_progress(new_flow, kafka):
     flow = new_flow(4)
     for page in range(8):
-        flow.send([POST | {"id": f"{page}-{number}"} for number in range(200)], partition=page % 4)
-    flow.send([POST | {"id": f"long-{number}"} for number in range(2500)], partition=0)
-    worker = flow.start("seconds-a-post=0.002", stall_timeout=4)
-    assert worker.until(lambda: kafka.size(flow.output), "the first page's flags") <= 800
+        flow.send([POST | {"id": f"{page}-{number}"} for number in range(100)], partition=page % 4)
+    flow.send([POST | {"id": f"long-{number}"} for number in range(2000)], partition=0)
+    worker = flow.start("seconds-a-post=0.002", stall_timeout=3)
+    assert worker.until(lambda: kafka.size(flow.output), "the first page's flags") <= 500
     flow.wait_done(worker)
     flags = kafka.read_json(flow.output)
-    assert len({flag["id"] for flag in flags}) == len(flags) == 4100
+    assert len({flag["id"] for flag in flags}) == len(flags) == 2800
 
 
 def test_an_unreadable_or_deleted_topic_is_paused_alone_and_resumes_by_itself(flow, kafka):

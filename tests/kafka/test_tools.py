@@ -5,6 +5,8 @@ import json
 import time
 from datetime import UTC, datetime
 
+from redis import Redis
+
 from deadpan.kafka.settings import ConnectionSettings
 from deadpan.kafka.tools.reader import follow
 from deadpan.store import FlagStore
@@ -57,7 +59,7 @@ def test_replay_brings_back_no_post_that_was_deleted_since(new_flow, kafka, comm
     flow.send(deletion("2"), {"id": "7", "text": "Edited"}, partition=0)
     flow.send(deletion("3"), deletion("6"), partition=1, key="notice")
 
-    status, printed = command("replay", **flow.options, mode="enrich", redis=redis_url)
+    status, printed = command("replay", **flow.options, mode="enrich", redis=redis_url, redis_parents=True)
     assert (status, printed) == (
         0,
         "2 replayed, 0 still bad\n4 passed over, because they were deleted or replaced since\n",
@@ -66,7 +68,9 @@ def test_replay_brings_back_no_post_that_was_deleted_since(new_flow, kafka, comm
     assert [record.key() for record in written] == [b"key 4", b"page", b"notice"]
     assert json.loads(written[-1].value()) == deletion("6")
     with FlagStore(redis_url) as store:
-        assert [flag.id for flag in store.get_many(flow.input, list("1234567")) if flag] == ["4", "5"]
+        assert [flag.id for flag in store.get_many(flow.input, list("1234567")) if flag] == ["4", "5", "6"]
+    with Redis.from_url(redis_url) as redis:
+        assert [number for number in "1234567" if redis.get(f"deadpan:text:{flow.input}:{number}")] == ["4", "5"]
 
 
 def test_a_backfill_flags_its_range_of_time_and_leaves_the_group_alone(new_flow, kafka, command):

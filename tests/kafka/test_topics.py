@@ -42,6 +42,10 @@ def test_an_enriched_output_that_cannot_be_compacted_is_bounded_and_reported(new
     wanted = {"cleanup.policy": "delete", "retention.ms": WEEK, "message.timestamp.type": "LogAppendTime"}
     assert flow.config_of(flow.output).items() >= wanted.items()
 
+    by_pattern = flow.options | {"topics": None, "topic_pattern": flow.input, "output": kafka.name(), "mode": "enrich"}
+    assert command("run", **by_pattern, since="2000-01-01")[0] == 0
+    assert flow.config_of(by_pattern["output"]).items() >= wanted.items()
+
     endless = kafka.topic(config={"retention.ms": "-1"})
     printed = command("check", **options | {"dead_letter": endless})[1]
     assert f"warn  output {flow.output}: a tombstone" in printed and f"warn  output {endless}: it keeps" in printed

@@ -92,7 +92,7 @@ class Pipeline:
         if body is None:
             # A compacted topic of posts is keyed by their ids.
             tombstone = Event("a tombstone", record.key.decode(errors="replace") if record.key else None)
-            return Outcome(record, "tombstone", tombstone.reason, (), tombstone, None, tombstone.deleted_id)
+            return Outcome(record, "tombstone", tombstone.reason, (), tombstone)
         reader = self._reader(record.topic)
         try:
             if isinstance(body, bytes):
@@ -101,7 +101,7 @@ class Pipeline:
         except BadRecordError as error:
             return Outcome(record, "bad", str(error))
         if isinstance(reading, Event):
-            return Outcome(record, "ignored", reading.reason, (), reading, None, reading.deleted_id)
+            return Outcome(record, "ignored", reading.reason, (), reading)
         return Outcome(record, "flagged", None, (reading,) if isinstance(reading, Post) else reading, reading, body)
 
     def read(self, record: Record) -> list[Post] | Event:

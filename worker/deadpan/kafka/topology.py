@@ -31,10 +31,10 @@ class Topology:
 
     @property
     def written(self) -> set[str]:
-        return {self.settings.output, *self.own_outputs, *self._shared}
+        return {self.settings.output, *self.own_outputs, *self._side_outputs}
 
     @property
-    def _shared(self) -> set[str]:
+    def _side_outputs(self) -> set[str]:
         return {name for name in (self.settings.dead_letter, self.settings.review_topic) if name}
 
     def inputs_among(self, existing: Iterable[str]) -> set[str]:
@@ -44,5 +44,13 @@ class Topology:
 
     def outputs_of(self, inputs: Iterable[str]) -> set[str]:
         """With a pattern, a topic that appears later may need any of them."""
-        needed = {*self._shared, *map(self.output_for, inputs)}
+        needed = {*self._side_outputs, *map(self.output_for, inputs)}
         return self.written if self.settings.topic_pattern else needed
+
+    def sources_of(self, output: str, inputs: Iterable[str]) -> list[str]:
+        return [name for name in inputs if self.output_for(name) == output]
+
+    def is_shared(self, output: str, inputs: Iterable[str]) -> bool:
+        """Whether it serves several inputs, or will once another topic matches the pattern."""
+        is_open = bool(self.settings.topic_pattern) and output == self.settings.output
+        return is_open or len(self.sources_of(output, inputs)) != 1

@@ -56,7 +56,6 @@ class Outcome(Struct, gc=False):
     """The feed's `Reading`, which keeps the record's structure. None for a bad record."""
     body: Any = None
     """The record as JSON, which enrich mode adds to."""
-    deleted_id: str | None = None
     flags: Sequence[Flag] = ()
     """Those of the first posts, and of all of them once the outcome is finished."""
     messages: Sequence[Message] = ()

@@ -64,8 +64,8 @@ class Cluster:
         outputs = sorted(topology.outputs_of(inputs))
         missing = [name for name in outputs if name not in self.partitions]
         for name in missing:
-            sources = _sources(name, topology, inputs) or list(inputs)
-            config = config_for(_role(name, topology), await self.configs(sources))
+            sources = topology.sources_of(name, inputs) or list(inputs)
+            config = config_for(_role(name, topology), await self.configs(sources), topology.is_shared(name, inputs))
             await self._create(name, max(self.partitions[source] for source in sources), config)
         return missing, {name: found for name in outputs if (found := await self.examine(name, topology, inputs))}
 
@@ -74,7 +74,11 @@ class Cluster:
         role, (config,) = _role(name, topology), await self.configs([name])
         if role == "dead letters" and is_compacted(config):
             raise DeadpanError(f"{name} is compacted, so it would drop dead letters; set its cleanup.policy to delete")
-        concerns = [concern(role, config, await self.configs(_sources(name, topology, inputs)))]
+        concerns = [
+            concern(
+                role, config, await self.configs(topology.sources_of(name, inputs)), topology.is_shared(name, inputs)
+            )
+        ]
         if refused := self._refused_settings.get(name):
             concerns.append(f"the cluster refused our {', '.join(refused)}, so its own default applies")
         return "; ".join(filter(None, concerns)) or None
@@ -114,10 +118,6 @@ class Cluster:
                 return code, cause
         # A broker with no way to ask, such as librdkafka's, may still create a topic that is mentioned.
         return (await self._admin.describe_topics([topic.name]))[0]["error_code"], None
-
-
-def _sources(output: str, topology: Topology, inputs: Collection[str]) -> list[str]:
-    return [name for name in inputs if topology.output_for(name) == output]
 
 
 def _role(name: str, topology: Topology) -> Role:

@@ -37,7 +37,7 @@ def _retention(config: Config) -> int:
     return int(config.get("retention.ms", FOREVER)) if "delete" in config.get("cleanup.policy", "") else FOREVER
 
 
-def config_for(role: Role, inputs: Sequence[Config]) -> Config:
+def config_for(role: Role, inputs: Sequence[Config], is_shared: bool) -> Config:
     retentions = [_retention(config) for config in inputs]
     largest = max(MAX_RECORD_BYTES, *(int(config.get("max.message.bytes", 0)) for config in inputs))
     config: dict[str, str | int] = {
@@ -53,7 +53,7 @@ def config_for(role: Role, inputs: Sequence[Config]) -> Config:
         config |= {"retention.ms": REVIEW_MS, "segment.ms": 6 * HOUR_MS}
     elif role == "dead letters":
         config |= bounded
-    elif role == "enriched" and len(inputs) == 1 and is_compacted(inputs[0]):
+    elif role == "enriched" and not is_shared and is_compacted(inputs[0]):
         config |= {name: inputs[0][name] for name in _COMPACTION if name in inputs[0]}
     elif role == "enriched" and any(map(is_compacted, inputs)):
         # Compaction would let one input's record erase another's with the same key. And a compacted input's records
@@ -70,7 +70,7 @@ def fallbacks(config: Config) -> Iterator[Config]:
         yield {name: value for name, value in config.items() if name not in dropped}
 
 
-def concern(role: Role, config: Config, inputs: Sequence[Config]) -> str | None:
+def concern(role: Role, config: Config, inputs: Sequence[Config], is_shared: bool) -> str | None:
     """What an operator should know of an existing topic: it may lose records, or keep text for too long."""
     if role == "dead letters" and not config:
         return "cannot tell whether it is compacted, which would drop dead letters; grant DESCRIBE_CONFIGS on it"
@@ -80,7 +80,7 @@ def concern(role: Role, config: Config, inputs: Sequence[Config]) -> str | None:
         return "it keeps posts' text for ever; set its retention.ms" if _retention(config) < 0 else None
     if is_compacted(config):
         shared = "it is compacted, so one input's record erases another's with the same key; give each its own output"
-        return shared if len(inputs) > 1 else None
+        return shared if is_shared else None
     if any(map(is_compacted, inputs)):
         return "a tombstone cannot erase the enriched copy; give each compacted input a compacted output of its own"
     if _retention(config) < 0 and not all(inputs):
