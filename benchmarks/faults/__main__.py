@@ -13,6 +13,7 @@ from benchmarks import corpus, table
 from benchmarks.faults.scenarios import FULL, SCENARIOS, SHORT, Stage, install_bundles
 from benchmarks.faults.trial import Trial
 from kafka_client import KafkaClient
+from servers.kafka_broker import PASSWORD
 from servers.kafka_cluster import KafkaCluster
 from servers.redis_server import RedisServer
 
@@ -23,7 +24,14 @@ BROKER = {
     "broker.heartbeat.interval.ms": 500,
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "allow.everyone.if.no.acl.found": "true",
+    # Until the controllers have a leader, only a super user may vote. Workers must not be one, or no ACL binds them.
     "early.start.listeners": "CONTROLLER",
+    "super.users": "User:controller",
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
+    "sasl.mechanism.controller.protocol": "PLAIN",
+    "listener.name.controller.sasl.enabled.mechanisms": "PLAIN",
+    "listener.name.controller.plain.sasl.jaas.config": "org.apache.kafka.common.security.plain.PlainLoginModule"
+    f' required username="controller" password="{PASSWORD}" user_controller="{PASSWORD}";',
 }
 
 

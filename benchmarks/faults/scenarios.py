@@ -290,6 +290,7 @@ def too_large(stage):
 
     configure(AlterConfigOpType.SET)
     stage.load()  # Whole batches of ordinary flags are now too large as well.
+    trial.settle()  # By now every broker has heard of the limit.
     noise = stage.chance.randbytes(5 * limit)  # Does not compress.
     trial.feed.send(noise, DEAD_LETTER)
     # With no id, a post's flag takes the record's key.
