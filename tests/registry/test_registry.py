@@ -28,7 +28,7 @@ from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSe
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.schema_registry.serde import SchemaId
 from confluent_kafka.serialization import MessageField, SerializationContext
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format, timestamp_pb2
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from deadpan.errors import DeadpanError
 from deadpan.records.post import Post
@@ -55,7 +55,7 @@ AVRO_POST = {
 AUTHOR_PROTO = """name: "author.proto" package: "example" syntax: "proto3"
     message_type { name: "Author" field { name: "home" number: 1 type: TYPE_STRING } }"""
 POST_PROTO = """name: "post.proto" package: "example" syntax: "proto3"
-    dependency: ["author.proto", "google/protobuf/timestamp.proto"]
+    dependency: ["author.proto", "google/protobuf/timestamp.proto", "confluent/meta.proto", "google/type/date.proto"]
     message_type { name: "First" field { name: "text" number: 1 type: TYPE_STRING } }
     message_type { name: "Feed" nested_type { name: "Post"
         field { name: "text" number: 1 type: TYPE_STRING }
@@ -156,7 +156,8 @@ def as_json(client, post):
 
 def as_protobuf(client, name, **fields):
     pool = descriptor_pool.DescriptorPool()
-    pool.AddSerializedFile(timestamp_pb2.DESCRIPTOR.serialized_pb)
+    for file in ("google/protobuf/timestamp", "google/protobuf/descriptor", "confluent/meta", "google/type/date"):
+        pool.AddSerializedFile(descriptor_pool.Default().FindFileByName(f"{file}.proto").serialized_pb)
     for text in (AUTHOR_PROTO, POST_PROTO):
         pool.Add(text_format.Parse(text, descriptor_pb2.FileDescriptorProto()))
     message = message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
