@@ -21,7 +21,7 @@ _WORKER = ("brokers", "topics", "output", "dead_letter", "group")
 
 COMMANDS = {
     "run": Command("consume posts from Kafka and publish their flags", _WORKER),
-    "score": Command("score a file, standard input or one text", ("text", "lang", "context", "text_column", "explain")),
+    "score": Command("score a file, standard input or one text", ("text", "lang", "out", "text_column", "explain")),
     "demo": Command("run the worker and a sentiment consumer on an embedded broker", ("profile",)),
     "check": Command("try the config, brokers, topics, registry, Redis and bundles", _WORKER, True),
     "replay": Command("put dead letters through again", _WORKER, True),

@@ -32,6 +32,7 @@ class _Row(msgspec.Struct, kw_only=True):
     irony: int | bool
     praise: int | bool | None = None
     mock_praise: int | bool | None = None
+    polarity: float | str | None = None
     reason: str | None = None
     stands_for: float = 1.0
     model: str | None = None
@@ -143,6 +144,7 @@ def _row(record: ReviewRecord, label: Label) -> _Row:
         irony=int(label in ("mock_praise", "other_irony")),
         praise=int(label == "sincere_praise"),
         mock_praise=int(label == "mock_praise"),
+        polarity=record.polarity,
         reason=record.reason,
         stands_for=record.stands_for,
         model=record.flag.model,

@@ -1,10 +1,11 @@
 """A post that waits for a person's label, as the review topic holds it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, cast
 
 import msgspec
 
 from deadpan.records.flag import Flag
+from deadpan.records.polarity import adjust_polarity
 from deadpan.records.post import MAX_TEXT_CHARACTERS, Post
 
 Reason = Literal["random", "disagreement", "inversion", "close_call", "file"]
@@ -15,6 +16,8 @@ class ReviewRecord(msgspec.Struct, frozen=True, kw_only=True):
     text: str
     context: str | None = None
     """The parent's text."""
+    polarity: float | str | None = None
+    """The post's own sentiment, before the flag corrected it."""
     reason: Reason
     stands_for: Annotated[float, msgspec.Meta(ge=1)] = 1.0
     """One over the chance that the post had of being chosen. Weighted by it, the chosen posts mirror their feed."""
@@ -24,8 +27,17 @@ class ReviewRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, post: Post, flag: Flag, reason: Reason, stands_for: float = 1.0, candidate: Flag | None = None) -> Self:
-        text, context = _writable(post.text), _writable(post.context) if post.context else None
-        return cls(text=text, context=context, reason=reason, stands_for=stands_for, flag=flag, candidate=candidate)
+        # A weight of 1 changes nothing, but gives a number or a label for whatever the record held.
+        polarity = None if flag.polarity is None else adjust_polarity(cast(str, post.polarity), 1, post.polarity_scale)
+        return cls(
+            text=_writable(post.text),
+            context=_writable(post.context) if post.context else None,
+            polarity=polarity,
+            reason=reason,
+            stands_for=stands_for,
+            flag=flag,
+            candidate=candidate,
+        )
 
     @classmethod
     def decode(cls, value: bytes) -> Self:

@@ -19,7 +19,7 @@ _READY_AHEAD = 4
 _UNDOABLE = 1000
 _WAIT_SECONDS = 1
 _SHOWN_WORDS = 6
-_FAINTEST = 0.15
+_FAINTEST = 0.1
 """Of the strongest word's effect."""
 
 

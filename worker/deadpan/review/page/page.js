@@ -63,7 +63,8 @@ function showPost(post) {
   byId("candidate").replaceChildren(...(post.candidate ? verdict(post.candidate) : []));
   byId("moved").hidden = !post.words.length;
   byId("words").replaceChildren(...post.words.map(chip));
-  document.querySelector("main").scrollTop = 0;
+  for (const part of document.querySelectorAll("main, #parent, #text")) part.scrollTop = 0;
+  if (byId("text").scrollHeight > byId("text").clientHeight) byId("text").focus(); // So that the arrow keys scroll it.
 }
 
 function show(next) {
