@@ -5,15 +5,19 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from deadpan.evaluation.samples import SampleSettings, direct
+from deadpan.evaluation.samples import SampleSettings, read_sample
+from deadpan.settings import Unused
 
 
 class Options(SampleSettings):
-    """Fit the cautious thresholds to a sample of your own feed, and write the bundles that have them."""
+    """Fit bundles' thresholds to a sample of your own feed, and write the bundles that have them.
+
+    Without --precision or --flag-rate it only tightens them, as far as the sample shows that it must.
+    """
 
     out: Path = Field(description="The folder for the calibrated bundles, to serve with --models.")
     precision: float | None = Field(None, gt=0, lt=1, description="The share of flags to be right. Needs labels.")
-    flag_rate: float | None = Field(None, gt=0, lt=1, description="The share of posts to flag. Default: 0.05.")
+    flag_rate: float | None = Field(None, gt=0, lt=1, description="The share of posts to flag.")
 
     @model_validator(mode="after")
     def _one_aim(self) -> Self:
@@ -21,15 +25,19 @@ class Options(SampleSettings):
             raise ValueError("give --precision or --flag-rate, not both")
         return self
 
+    def unused(self) -> Unused:
+        yield from super().unused()
+        yield ("sensitivity", "invert_risk"), "here, as it is applied when the bundles are served"
+        yield ("polarity_field", "polarity_scale", "id_column"), "to thresholds"
+
 
 def main(options: Options) -> int:
     from deadpan.classify.classifier import Classifier
-    from deadpan.files.tables import read_rows
-    from deadpan.tuning.recalibration import Aim, recalibrate
+    from deadpan.tuning.aims import Aim
+    from deadpan.tuning.recalibration import recalibrate
 
-    rows = list(read_rows(options.files, options, "optional"))
     classifier = Classifier(options)
-    direct(rows, classifier, options)
+    rows = read_sample(options, classifier, "optional")
     print(recalibrate(classifier, rows, Aim(options.precision, options.flag_rate), options.out))
     print(f"\nServe them with --models {options.out}.")
     return 0

@@ -135,9 +135,27 @@ def mean(values: Column, weights: Weights = None) -> float:
     return _ratio(mass @ values, mass.sum())
 
 
-def estimate(metric: Callable[..., float], *columns: Column, resamples: int = RESAMPLES, **options: Any) -> Estimate:
-    """`metric(*columns, **options)`, with the middle 95% of its values over resamplings of the rows."""
-    return _summarise(_bootstrap(metric, columns, resamples, options, seed=0))
+def estimate(
+    metric: Callable[..., float],
+    *columns: Column,
+    resamples: int = RESAMPLES,
+    stands_for: Weights = None,
+    **options: Any,
+) -> Estimate:
+    """`metric(*columns, **options)`, with the middle 95% of its values over resamplings of the rows.
+
+    Each row counts as many times as it `stands_for`, but is drawn as one.
+    """
+    return _summarise(_bootstrap(metric, columns, resamples, options, seed=0, stands_for=stands_for))
+
+
+def estimate_share(hits: Column, stands_for: Column, resamples: int = RESAMPLES) -> Estimate:
+    """Resampling cannot doubt a share of none or all, so those get the exact binomial interval."""
+    share = estimate(mean, hits, resamples=resamples, stands_for=stands_for)
+    if not resamples or not len(hits) or hits.any() != hits.all():
+        return share
+    doubt = 1 - 0.025 ** (1 / len(hits))
+    return Estimate(1.0, 1 - doubt, 1.0) if hits.all() else Estimate(0.0, 0.0, doubt)
 
 
 def estimate_mean(
@@ -149,19 +167,26 @@ def estimate_mean(
 
 
 def _bootstrap(
-    metric: Callable[..., float], columns: Sequence[Column], resamples: int, options: dict[str, Any], seed: int
+    metric: Callable[..., float],
+    columns: Sequence[Column],
+    resamples: int,
+    options: dict[str, Any],
+    seed: int,
+    stands_for: Weights = None,
 ) -> Column:
     """The metric on the rows as they are, then on each resampling."""
     if not (size := len(columns[0])):
         return np.full(1 + resamples, np.nan)
     # Equal rows are drawn together, so the cost follows the distinct rows, and the order of the rows does not matter.
+    columns = [np.ones(size) if stands_for is None else stands_for, *columns]
     order = np.lexsort(columns)
     columns = [np.asarray(column)[order] for column in columns]
     starts = np.flatnonzero(np.r_[True, np.any([column[1:] != column[:-1] for column in columns], axis=0)])
-    distinct, counts = [column[starts] for column in columns], np.diff(starts, append=size)
+    (mass, *distinct), counts = [column[starts] for column in columns], np.diff(starts, append=size)
     random = np.random.default_rng(seed)
-    values = [metric(*distinct, weights=counts, **options)]
-    values += [metric(*distinct, weights=random.multinomial(size, counts / size), **options) for _ in range(resamples)]
+    values = [metric(*distinct, weights=mass * counts, **options)]
+    for _ in range(resamples):
+        values.append(metric(*distinct, weights=mass * random.multinomial(size, counts / size), **options))
     return np.array(values)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import get_args
 
@@ -13,6 +13,10 @@ from deadpan.classify.route import Route
 from deadpan.classify.settings import Sensitivity
 from deadpan.classify.verdicts import ACTIONS, INVERT, KEEP, Verdicts, judge
 from deadpan.evaluation import metrics
+from deadpan.evaluation.comparison import Comparison
+from deadpan.evaluation.excerpts import Excerpt, excerpt, printable
+from deadpan.evaluation.headline import Headline, headline, tallies
+from deadpan.evaluation.labels import Labels
 from deadpan.evaluation.metrics import CalibrationBin, Column, Estimate
 from deadpan.files.tables import Row
 from deadpan.records.flag import Action
@@ -20,7 +24,6 @@ from deadpan.records.flag import Action
 SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 BASE_RATES = (0.01, 0.05, 0.15)
 WORST_ERRORS = 10
-EXCERPT_CHARACTERS = 500
 CURVE_POINTS = 200
 
 
@@ -50,19 +53,18 @@ class Actions:
 
 
 @dataclass(frozen=True)
-class Mistake:
-    place: str
-    text: str
-    context: str | None
+class Mistake(Excerpt):
     irony: float
     action: Action
 
 
 @dataclass(frozen=True)
 class RouteResult:
+    headline: Headline
     model: str
     rows: int
     ironic_rows: int
+    ironic_share: float
     thresholds: dict[Sensitivity, float]
     points: dict[Sensitivity, Point]
     actions: dict[str, Actions]
@@ -79,8 +81,13 @@ class RouteResult:
 
 @dataclass(frozen=True)
 class Evaluation:
+    headline: Headline
+    """Of every row."""
+    against: Comparison | None
     files: list[str]
     rows: int
+    is_weighted: bool
+    """Whether rows count as many times as they stand for. Confusion matrices always count each once."""
     skipped: dict[str, int]
     sensitivity: Sensitivity
     """The one at which the worst errors are errors."""
@@ -91,30 +98,27 @@ class Evaluation:
     """The one with most rows first."""
 
 
-@dataclass(frozen=True)
-class _Labels:
-    irony: Column
-    three_way: Column
-    """-1 where the row cannot be put in one of the three classes."""
-    praise: Column
-
-    def __getitem__(self, rows: Column) -> "_Labels":
-        return _Labels(self.irony[rows], self.three_way[rows], self.praise[rows])
-
-
-def evaluate(classifier: Classifier, rows: Sequence[Row], resamples: int = metrics.RESAMPLES) -> Evaluation:
-    scores, labels = classifier.score([row.post for row in rows]), _labels(rows)
+def evaluate(
+    classifier: Classifier,
+    rows: Sequence[Row],
+    labels: Labels,
+    scores: Scores,
+    against: Comparison | None,
+    resamples: int,
+) -> Evaluation:
     taken = np.array([destination.route or "" for destination in scores.destinations])
     flags = {sensitivity: np.zeros((2, len(rows)), dtype=bool) for sensitivity in SENSITIVITIES}
-    labels.three_way[np.isnan(scores.sarcasm)] = -1
+    labels = replace(labels, three_way=np.where(np.isnan(scores.sarcasm), -1, labels.three_way))
+    headline_of = partial(headline, tallies(rows, labels, scores), labels, resamples=resamples)
     routes = {}
     for name, route in classifier.routes.items():
-        if len(own := np.flatnonzero(scores.scored & (taken == name))):
+        if len(own := np.flatnonzero(chosen := scores.scored & (taken == name))):
             verdicts = {sensitivity: _rejudge(scores, own, route, sensitivity) for sensitivity in SENSITIVITIES}
             for sensitivity, verdict in verdicts.items():
                 flags[sensitivity][:, own] = verdict.ironic, verdict.sarcastic
             routes[name] = _route_result(
                 route,
+                headline_of(chosen),
                 [rows[row] for row in own.tolist()],
                 labels[own],
                 verdicts,
@@ -123,8 +127,11 @@ def evaluate(classifier: Classifier, rows: Sequence[Row], resamples: int = metri
             )
     skipped = classifier.flag([rows[row].post for row in np.flatnonzero(~scores.scored).tolist()])
     return Evaluation(
-        files=[_printable(str(file)) for file in dict.fromkeys(row.file for row in rows)],
+        headline=headline_of(np.ones(len(rows), dtype=bool)),
+        against=against,
+        files=[printable(str(file)) for file in dict.fromkeys(row.file for row in rows)],
         rows=len(rows),
+        is_weighted=bool((labels.stands_for != 1).any()),
         skipped=dict(Counter(flag.reason or "" for flag in skipped)),
         sensitivity=classifier.settings.sensitivity,
         resamples=resamples,
@@ -138,68 +145,69 @@ def _rejudge(scores: Scores, rows: Column, route: Route, sensitivity: Sensitivit
     return judge(scores.logits[rows], route.thresholds, sensitivity, np.flatnonzero(scores.marked[rows]).tolist())
 
 
-def _labels(rows: Sequence[Row]) -> _Labels:
-    irony, sarcasm = np.array([bool(row.irony) for row in rows]), np.array([bool(row.sarcasm) for row in rows])
-    # Files often leave sarcasm blank for sincere posts. Those count, but only beside ironic posts that have it.
-    graded_files = {row.file for row in rows if row.irony and row.sarcasm is not None}
-    graded = np.array([row.file in graded_files and (row.sarcasm is not None or not row.irony) for row in rows])
-    praise = np.array([bool(row.praise) for row in rows])
-    return _Labels(irony, np.where(graded, metrics.three_way(irony, sarcasm), -1), praise & ~irony)
-
-
 def _route_result(
     route: Route,
+    headline: Headline,
     rows: Sequence[Row],
-    labels: _Labels,
+    labels: Labels,
     verdicts: dict[Sensitivity, Verdicts],
     sensitivity: Sensitivity,
     resamples: int,
 ) -> RouteResult:
-    truth, verdict, base_rate = labels.irony, verdicts[sensitivity], route.spec.base_rate
-    estimate = partial(metrics.estimate, resamples=resamples)
-    kinds = {"ironic": truth, "sincere": ~truth, "praise": labels.praise}
+    verdict, base_rate = verdicts[sensitivity], route.spec.base_rate
+    truth, irony, stands_for = (column[labels.known] for column in (labels.ironic, verdict.irony, labels.stands_for))
+    estimate = partial(metrics.estimate, resamples=resamples, stands_for=stands_for)
+    kinds = {"ironic": labels.ironic, "sincere": labels.sincere, "praise": labels.praise}
     surest_first = np.argsort(-verdict.irony, kind="stable")
-    false_alarms = surest_first[(verdict.ironic & ~truth)[surest_first]]
-    misses = surest_first[(truth & ~verdict.ironic)[surest_first]][::-1]
+    false_alarms = surest_first[(labels.sincere & verdict.ironic)[surest_first]]
+    misses = surest_first[(labels.ironic & ~verdict.ironic)[surest_first]][::-1]
     return RouteResult(
+        headline=headline,
         model=route.model,
         rows=len(rows),
         ironic_rows=int(truth.sum()),
+        ironic_share=metrics.mean(truth, stands_for),
         thresholds={name: getattr(route.spec.thresholds, name) for name in SENSITIVITIES},
         points={name: _point(labels, at.ironic, at.sarcastic, resamples) for name, at in verdicts.items()},
-        actions={kind: _actions(verdict.action[chosen], resamples) for kind, chosen in kinds.items() if chosen.any()},
-        roc_auc=estimate(metrics.roc_auc, truth, verdict.irony),
-        recall_at_precision_90=estimate(metrics.recall_at_precision, truth, verdict.irony, wanted=0.9),
+        actions={
+            kind: _actions(verdict.action[chosen], labels.stands_for[chosen], resamples)
+            for kind, chosen in kinds.items()
+            if chosen.any()
+        },
+        roc_auc=estimate(metrics.roc_auc, truth, irony),
+        recall_at_precision_90=estimate(metrics.recall_at_precision, truth, irony, wanted=0.9),
         base_rate=base_rate,
-        calibration_error=estimate(metrics.calibration_error, truth, verdict.irony, base_rate=base_rate),
-        calibration=metrics.calibration_bins(truth, verdict.irony, base_rate),
-        curve=_thinned(metrics.precision_recall_curve(truth, verdict.irony)) if truth.any() else [],
+        calibration_error=estimate(metrics.calibration_error, truth, irony, base_rate=base_rate),
+        calibration=metrics.calibration_bins(truth, irony, base_rate, stands_for),
+        curve=_thinned(metrics.precision_recall_curve(truth, irony, stands_for)) if truth.any() else [],
         false_alarms=[_mistake(rows[row], verdict, row) for row in false_alarms[:WORST_ERRORS]],
         misses=[_mistake(rows[row], verdict, row) for row in misses[:WORST_ERRORS]],
     )
 
 
-def _point(labels: _Labels, ironic: Column, sarcastic: Column, resamples: int) -> Point:
-    estimate, truth = partial(metrics.estimate, resamples=resamples), labels.irony
+def _point(labels: Labels, ironic: Column, sarcastic: Column, resamples: int) -> Point:
     graded = labels.three_way >= 0
     classes = labels.three_way[graded], metrics.three_way(ironic, sarcastic)[graded]
+    truth, flagged, stands_for = (column[labels.known] for column in (labels.ironic, ironic, labels.stands_for))
+    estimate = partial(metrics.estimate, resamples=resamples, stands_for=stands_for)
+    three_way_f1 = estimate(metrics.macro_f1, *classes, classes=3, stands_for=labels.stands_for[graded])
     return Point(
-        macro_f1=estimate(metrics.macro_f1, truth, ironic),
-        positive_f1=estimate(metrics.positive_f1, truth, ironic),
-        precision=estimate(metrics.precision, truth, ironic),
-        recall=estimate(metrics.recall, truth, ironic),
-        false_positive_rate=estimate(metrics.false_positive_rate, truth, ironic),
+        macro_f1=estimate(metrics.macro_f1, truth, flagged),
+        positive_f1=estimate(metrics.positive_f1, truth, flagged),
+        precision=estimate(metrics.precision, truth, flagged),
+        recall=estimate(metrics.recall, truth, flagged),
+        false_positive_rate=estimate(metrics.false_positive_rate, truth, flagged),
         precision_at_base_rate={
-            str(rate): estimate(metrics.precision_at_base_rate, truth, ironic, base_rate=rate) for rate in BASE_RATES
+            str(rate): estimate(metrics.precision_at_base_rate, truth, flagged, base_rate=rate) for rate in BASE_RATES
         },
-        confusion=metrics.confusion(truth, ironic).tolist(),
-        three_way_f1=estimate(metrics.macro_f1, *classes, classes=3) if graded.any() else None,
+        confusion=metrics.confusion(truth, flagged).tolist(),
+        three_way_f1=three_way_f1 if graded.any() else None,
         three_way_confusion=metrics.confusion(*classes, classes=3).tolist() if graded.any() else None,
     )
 
 
-def _actions(action: Column, resamples: int) -> Actions:
-    shares = (metrics.estimate(metrics.mean, part, resamples=resamples) for part in (action == INVERT, action != KEEP))
+def _actions(action: Column, stands_for: Column, resamples: int) -> Actions:
+    shares = (metrics.estimate_share(part, stands_for, resamples) for part in (action == INVERT, action != KEEP))
     return Actions(len(action), *shares)
 
 
@@ -209,15 +217,4 @@ def _thinned(curve: metrics.Curve) -> list[tuple[float, float]]:
 
 
 def _mistake(row: Row, verdicts: Verdicts, index: int) -> Mistake:
-    context = row.post.context and _excerpt(row.post.context)
-    action = ACTIONS[verdicts.action[index]]
-    return Mistake(_printable(row.place), _excerpt(row.post.text), context, float(verdicts.irony[index]), action)
-
-
-def _excerpt(text: str) -> str:
-    return _printable(text if len(text) <= EXCERPT_CHARACTERS else text[:EXCERPT_CHARACTERS] + "…")
-
-
-def _printable(text: str) -> str:
-    """Half a surrogate pair, from a cut tweet or an odd file name, cannot be written as UTF-8."""
-    return text.encode(errors="replace").decode()
+    return Mistake(*excerpt(row), float(verdicts.irony[index]), ACTIONS[verdicts.action[index]])

@@ -4,15 +4,58 @@ import math
 from collections.abc import Mapping, Sequence
 
 from deadpan.classify.settings import Sensitivity
+from deadpan.evaluation.comparison import COMPARED, Comparison, Difference
+from deadpan.evaluation.headline import TITLES, Headline
 from deadpan.evaluation.metrics import Estimate
 from deadpan.evaluation.results import Evaluation, Point, RouteResult
 
 SCORE = ".3f"
 SHARE = ".1%"
 UNDEFINED = "-"
+WEIGHTED = "Each row counts as many times as it stands_for, so the figures are those of its feed."
+
+_DIFFERENCES_SHOWN = 10
+_CHARACTERS_SHOWN = 70
+_LACKING = {
+    "mock_praise_inverted": "no row is labelled mock_praise",
+    "sincere_praise_inverted": "no row is labelled praise",
+    "false_praise_left": "there was none",
+}
 
 Line = tuple[str, str, Sequence[Estimate | None]]
 """A heading, the format of its figures, and the figures."""
+
+
+def headline_cells(headline: Headline) -> list[tuple[str, Estimate, str]]:
+    """Each figure's title, the figure, and what it is a share of."""
+    return [
+        (TITLES[name], share, f"of {share.rows:,} rows" if share.rows else _LACKING[name])
+        for name, share in headline.items()
+        if share.rows or name in _LACKING
+    ]
+
+
+def change_cells(comparison: Comparison) -> list[list[str]]:
+    """Each figure's title, rows, old and new values, difference and verdict."""
+    cells = []
+    for name, change in comparison.figures.items():
+        style = SCORE if name == "macro_f1" else SHARE
+        values = f"{change.old:{style}}", f"{change.new:{style}}", figure(change.difference, f"+{style}")
+        cells.append([COMPARED[name], f"{change.rows:,}", *values, change.verdict])
+    return cells
+
+
+def conclusion(comparison: Comparison) -> str:
+    for verdict in ("worse", "better"):
+        if names := [COMPARED[name].lower() for name, at in comparison.figures.items() if at.verdict == verdict]:
+            return f"The new bundles are {verdict}: {', '.join(names)}."
+    return "These rows do not show the new bundles to be better or worse."
+
+
+def transition(post: Difference) -> str:
+    if post.old_action != post.new_action:
+        return f"{post.old_action} -> {post.new_action}"
+    return "now flagged" if post.new_ironic else "no longer flagged"
 
 
 def point_lines(points: Mapping[Sensitivity, Point]) -> list[Line]:
@@ -74,16 +117,40 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def render_table(evaluation: Evaluation) -> str:
-    parts = []
+    parts = [aligned(_headline_rows(evaluation.headline))]
+    if evaluation.against:
+        parts += _comparison(evaluation.against)
     for route in evaluation.routes.values():
         lines = point_lines(route.points) + base_rate_lines(route.points) + ranking_lines(route)
         lines += [(f"Inverted, of {kind} posts", SHARE, [at.inverted]) for kind, at in route.actions.items()]
         heading = ["", *(f"{name} ({threshold:.3f})" for name, threshold in route.thresholds.items())]
-        parts.append(f"{route.model}: {route.rows:,} rows, {route.ironic_rows:,} ironic\n{_block(heading, lines)}")
+        title = f"{route.model}: {route.rows:,} rows, {route.ironic_rows:,} ironic"
+        if needs_overall(evaluation) and any(share.rows for share in route.headline.values()):
+            title += "\n" + aligned(_headline_rows(route.headline, "  "))
+        parts.append(f"{title}\n{_block(heading, lines)}")
     if needs_overall(evaluation):
         block = _block(["", *evaluation.overall], point_lines(evaluation.overall))
         parts.append(f"All routes: {row_summary(evaluation)}\n{block}")
-    return "\n\n".join(parts) + "\n\nBrackets hold 95% bootstrap intervals."
+    notes = [WEIGHTED] * evaluation.is_weighted + ["Brackets hold 95% bootstrap intervals."]
+    if evaluation.against:
+        notes.append(conclusion(evaluation.against))
+    return "\n\n".join([*parts, "\n".join(notes)])
+
+
+def _headline_rows(headline: Headline, indent: str = "") -> list[list[str]]:
+    return [[indent + title, figure(share, SHARE), among] for title, share, among in headline_cells(headline)]
+
+
+def _comparison(comparison: Comparison) -> list[str]:
+    rows = [["", "rows", "old", "new", "difference"], *([f"  {at[0]}", *at[1:]] for at in change_cells(comparison))]
+    count, shown = len(comparison.differences), comparison.differences[:_DIFFERENCES_SHOWN]
+    # `repr` escapes whatever in a post could steer the terminal.
+    posts = [[f"  {transition(post)}", post.label or "", repr(post.text[:_CHARACTERS_SHOWN])] for post in shown]
+    title = f"They differ on {count:,} posts" + (", and the JSON lists them all" if count > len(shown) else "")
+    return [
+        f"{comparison.new} (new) against {comparison.old} (old)\n{aligned(rows)}",
+        f"{title}:\n{aligned(posts)}" if posts else "They differ on no post.",
+    ]
 
 
 def _block(heading: Sequence[str], lines: Sequence[Line]) -> str:

@@ -1,61 +1,55 @@
-"""New cautious thresholds for existing bundles, from a sample of one team's feed. Needs no train extra."""
+"""Copies of existing bundles with thresholds for one team's feed. Needs no train extra."""
 
+import re
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deadpan.classify.bundle import CARD, MANIFEST, SHIPPED, Bundle, copy_files, new_bundle, seal
 from deadpan.classify.classifier import Classifier
 from deadpan.classify.manifest import Thresholds
-from deadpan.classify.verdicts import INVERT, judge
+from deadpan.classify.text import prepare
+from deadpan.classify.verdicts import INVERT
 from deadpan.errors import DeadpanError
-from deadpan.evaluation.metrics import precision, recall
+from deadpan.evaluation.labels import Labels
+from deadpan.evaluation.metrics import mean, precision, recall
 from deadpan.files.tables import Row
+from deadpan.tuning.aims import FEWEST_ROWS, Aim, Sample, fit
 from deadpan.tuning.card import table
-from deadpan.tuning.thresholds import MOST_FLAGGED, NEVER, invert_threshold, just_above
-
-FEWEST_ROWS = 50
 
 _SECTION = "## Calibrated to a feed"
 _HEADINGS = ["Route", "Rows", "Threshold", "Flagged", "Inverted", "Precision", "Recall"]
-
-
-@dataclass(frozen=True)
-class Aim:
-    precision: float | None
-    flag_rate: float | None
-
-
-@dataclass(frozen=True)
-class _Sample:
-    route: str
-    logits: NDArray[np.float64]
-    irony: NDArray[np.float64]
-    labels: NDArray[np.float64]
-    """NaN where a row has none."""
+_WORD = re.compile(r"[^\W\d_]+")
+_FLOOD = 10
 
 
 def recalibrate(classifier: Classifier, rows: Sequence[Row], aim: Aim, out: Path) -> str:
     """Write every bundle that serves enough of the rows, and return a table of what changed."""
-    scores = classifier.score([row.post for row in rows])
+    distinct = _without_copies(rows)
+    scores, labels = classifier.score([row.post for row in distinct]), Labels.of(distinct)
+    if (copies := len(rows) - len(distinct)) or scores.marked.any():
+        _report(f"left out {copies:,} copies of other posts, and {scores.marked.sum():,} posts with a marker")
     routes = np.array([destination.route or "" for destination in scores.destinations])
-    labels = np.array([row.irony for row in rows], dtype=np.float64)
     fitted: dict[str, Thresholds] = {}
     lines: dict[str, list[str]] = {}
     for name, route in classifier.routes.items():
-        own = scores.scored & (routes == name)
+        # A marked post is flagged at any threshold, so it says nothing of where one should be.
+        own = scores.scored & ~scores.marked & (routes == name)
         if own.sum() >= FEWEST_ROWS:
-            sample = _Sample(name, scores.logits[own], scores.irony[own], labels[own])
-            fitted[name] = _fit(sample, route.spec.thresholds, aim)
-            lines[name] = _describe(sample, fitted[name])
+            sample = Sample(name, scores.logits[own], labels[own])
+            fitted[name] = fit(sample, route.spec.thresholds, aim)
+            lines[name] = _describe(sample, route.spec.thresholds, fitted[name])
+            if fitted[name] == route.spec.thresholds:
+                _report(f"{name} keeps its thresholds: the sample shows no need to move them")
         elif own.any():
-            print(f"{name} is left as it is: it has {own.sum()} rows, and needs {FEWEST_ROWS}", file=sys.stderr)
+            _report(f"{name} is left as it is: it has {own.sum()} rows, and needs {FEWEST_ROWS}")
     if not fitted:
-        raise DeadpanError(f"no route has {FEWEST_ROWS} rows; give a larger sample, or name its --route")
+        raise DeadpanError(
+            f"no route has {FEWEST_ROWS} rows that are distinct and unmarked; give a larger sample, or name its --route"
+        )
     for bundle in {classifier.routes[name].bundle.folder: classifier.routes[name].bundle for name in fitted}.values():
         served = [name for name in fitted if classifier.routes[name].bundle is bundle]
         in_place = (out / MANIFEST).exists() and out.samefile(bundle.folder)
@@ -66,49 +60,38 @@ def recalibrate(classifier: Classifier, rows: Sequence[Row], aim: Aim, out: Path
     return table(_HEADINGS, lines.values())
 
 
-def _fit(sample: _Sample, current: Thresholds, aim: Aim) -> Thresholds:
-    if aim.precision:
-        cautious = _for_precision(sample, aim.precision)
-    else:
-        allowed = int(len(sample.irony) * (aim.flag_rate or MOST_FLAGGED))
-        cautious = just_above(float(np.sort(sample.irony)[-1 - allowed]))
-    # Unlabelled rows count as sincere. A sample may hold little praise, so it can tighten `invert` but not loosen it.
-    sincere = sample.logits[sample.labels != 1]
-    invert = invert_threshold(sincere, cautious) if len(sincere) else current.invert
-    if current.invert != NEVER:
-        invert = max(invert, current.invert)
-    return current.model_copy(
-        update={"cautious": cautious, "balanced": min(current.balanced, cautious), "invert": invert}
-    )
+def _without_copies(rows: Sequence[Row]) -> list[Row]:
+    """Posts that differ only in case, digits or punctuation are copies. So are many that differ in one end word."""
+    first: dict[tuple[str, ...], Row] = {}
+    for row in rows:
+        text = prepare(row.post.text)
+        first.setdefault(tuple(_WORD.findall(text.casefold())) or (text,), row)
+    stems = {words: {words[1:], words[:-1]} if len(words) > 2 else set() for words in first}
+    counts = Counter(stem for own in stems.values() for stem in own)
+    kept, seen = [], set[tuple[str, ...]]()
+    for words, row in first.items():
+        floods = {stem for stem in stems[words] if counts[stem] >= _FLOOD}
+        if not floods & seen:
+            kept.append(row)
+        seen |= floods
+    return kept
 
 
-def _for_precision(sample: _Sample, wanted: float) -> float:
-    """The lowest threshold that reaches the precision, were the next flag wrong."""
-    known = np.isfinite(sample.labels)
-    if not (sample.labels == 1).any() or not (sample.labels == 0).any():
-        raise DeadpanError(
-            f"--precision needs rows labelled ironic and sincere, and {sample.route} lacks them; "
-            "name the --label-column, or use --flag-rate"
-        )
-    candidates, places = np.unique(sample.irony[known], return_inverse=True)
-    right, flagged = (np.bincount(places, weights)[::-1].cumsum()[::-1] for weights in (sample.labels[known], None))
-    reached = right / (flagged + 1)
-    if reached.max() < wanted:
-        raise DeadpanError(
-            f"{sample.route} reaches a precision of only {reached.max():.2f} on this sample; "
-            "ask for less, label more rows, or adapt the model with `deadpan train --start-from`"
-        )
-    return float(candidates[np.argmax(reached >= wanted)])
+def _describe(sample: Sample, old: Thresholds, new: Thresholds) -> list[str]:
+    def cells(thresholds: Thresholds) -> list[str]:
+        verdicts, labels = sample.judge(thresholds), sample.labels
+        known = [column[labels.known] for column in (labels.ironic, verdicts.ironic, labels.stands_for)]
+        shares = [mean(verdicts.ironic, labels.stands_for), mean(verdicts.action == INVERT, labels.stands_for)]
+        shares += [precision(*known), recall(*known)]
+        return [f"{thresholds.cautious:.4f}", *("" if np.isnan(share) else f"{share:.1%}" for share in shares)]
+
+    changes = zip(cells(old), cells(new), strict=True)
+    moves = (f"{now} (was {was})" if now and was and now != was else now for was, now in changes)
+    return [sample.route, f"{len(sample.logits):,}", *moves]
 
 
-def _describe(sample: _Sample, thresholds: Thresholds) -> list[str]:
-    verdicts = judge(sample.logits, thresholds, "cautious", np.flatnonzero(sample.irony == 1).tolist())
-    known = np.isfinite(sample.labels)
-    truth, flagged = sample.labels[known] == 1, verdicts.ironic[known]
-    shares = [verdicts.ironic.mean(), (verdicts.action == INVERT).mean()]
-    shares += [precision(truth, flagged), recall(truth, flagged)]
-    cells = ["" if np.isnan(share) else f"{share:.1%}" for share in shares]
-    return [sample.route, f"{len(sample.irony):,}", f"{thresholds.cautious:.4f}", *cells]
+def _report(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 def _write(bundle: Bundle, fitted: Mapping[str, Thresholds], lines: Sequence[list[str]], destination: Path) -> None:
