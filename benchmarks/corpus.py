@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from pathlib import Path
 
-import orjson
+import msgspec
 
 from deadpan.demo import sample_posts
 from deadpan.records.post import MAX_TEXT_CHARACTERS
@@ -48,7 +48,7 @@ def posts(corpora, *, ordinary=False, seed=0):
 def _read(corpora, ordinary):
     unlabelled, labelled, seen = defaultdict(list), defaultdict(list), set()
     for path in sorted(corpora.rglob("*.jsonl")):
-        for row in map(orjson.loads, path.read_bytes().splitlines()):
+        for row in map(msgspec.json.decode, path.read_bytes().splitlines()):
             lang = row.get("lang") or ""
             if lang.partition("-")[0] not in LANGUAGES or (ordinary and row.get("irony")):
                 continue

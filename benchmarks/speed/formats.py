@@ -3,7 +3,7 @@
 import inspect
 from functools import partial
 
-import orjson
+import msgspec
 from confluent_kafka.schema_registry import SchemaRegistryClient, topic_subject_name_strategy
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
@@ -52,10 +52,10 @@ def formats(bench):
         compare("`--mode enrich`", mode="enrich")
         compare("`--redis`", redis=redis.url)
         compare("`--redis-parents`, all replies", _reply, redis=redis.url, redis_parents=True)
-        compare("40,000 characters each", lambda post: orjson.dumps(lengthened(post, bench.posts)), count=500)
+        compare("40,000 characters each", lambda post: msgspec.json.encode(lengthened(post, bench.posts)), count=500)
 
 
-def _compare(bench, plain, name, encode=orjson.dumps, *, codec="none", count=COUNT, **options):
+def _compare(bench, plain, name, encode=msgspec.json.encode, *, codec="none", count=COUNT, **options):
     """Each round is paired with one of plain posts, and the pair with the median ratio is shown."""
     pairs = []
     with bench.lane(_encoded(bench.posts[-WARM_UP:], encode), **options) as lane:
@@ -69,26 +69,28 @@ def _compare(bench, plain, name, encode=orjson.dumps, *, codec="none", count=COU
     table.row(name, sum(map(len, values)) // len(values), round(rate), f"{ratio:.2f}")
 
 
-def _encoded(posts, encode=orjson.dumps):
+def _encoded(posts, encode=msgspec.json.encode):
     return [encode(post) for post in posts]
 
 
 def _dressed(shape, post):
     has_language = "lang" in inspect.signature(shape).parameters
-    return orjson.dumps(shape(post["text"], post["id"], *([post.get("lang")] if has_language else [])))
+    return msgspec.json.encode(shape(post["text"], post["id"], *([post.get("lang")] if has_language else [])))
 
 
 def _mapped(post):
-    return orjson.dumps({"review": {"ref": post["id"], "body": post["text"]}, "author": {"locale": post.get("lang")}})
+    return msgspec.json.encode(
+        {"review": {"ref": post["id"], "body": post["text"]}, "author": {"locale": post.get("lang")}}
+    )
 
 
 def _reply(post):
-    return orjson.dumps(post | {"parent_id": str(int(post["id"]) - 5_000)})
+    return msgspec.json.encode(post | {"parent_id": str(int(post["id"]) - 5_000)})
 
 
 def _avro(client):
     fields = [{"name": name, "type": ["null", "string"], "default": None} for name in FIELDS]
-    schema = orjson.dumps({"type": "record", "name": "Post", "fields": fields}).decode()
+    schema = msgspec.json.encode({"type": "record", "name": "Post", "fields": fields}).decode()
     serialise = AvroSerializer(client, schema, conf={"subject.name.strategy": topic_subject_name_strategy})
     return partial(serialise, ctx=SerializationContext("avro", MessageField.VALUE))
 

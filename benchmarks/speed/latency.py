@@ -4,8 +4,8 @@ import itertools
 import random
 import time
 
+import msgspec
 import numpy as np
-import orjson
 from confluent_kafka import TopicPartition
 
 from benchmarks import table
@@ -17,8 +17,8 @@ IDLE_RATE, SECONDS = 20, 12
 
 def latency(bench):
     table.heading("Latency", "Profile", "Load", "Posts a second", "Median ms", "p99 ms")
-    values = [orjson.dumps(post) for post in bench.posts]
-    long = orjson.dumps(lengthened(bench.posts[0], bench.posts))
+    values = [msgspec.json.encode(post) for post in bench.posts]
+    long = msgspec.json.encode(lengthened(bench.posts[0], bench.posts))
     with_long = [long if number % 1000 == 999 else value for number, value in enumerate(values)]
     for profile, count in (("fast", 40_000), ("accurate", 3_000)):
         with bench.lane(values[-WARM_UP:], profile=profile) as lane:

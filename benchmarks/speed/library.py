@@ -4,7 +4,7 @@ import statistics
 import subprocess
 import time
 
-import orjson
+import msgspec
 
 from benchmarks import table
 from benchmarks.corpus import lengthened
@@ -22,7 +22,7 @@ def library(bench):
 
 def _measure(bench, profile, count):
     posts, file = bench.take(count), bench.folder / "posts.jsonl"
-    file.write_bytes(b"".join(orjson.dumps(post) + b"\n" for post in posts))
+    file.write_bytes(b"".join(msgspec.json.encode(post) + b"\n" for post in posts))
     few, long = posts[:256], lengthened(posts[0], bench.posts)
     detector = Detector(profile)
 

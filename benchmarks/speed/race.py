@@ -7,7 +7,7 @@ import subprocess
 import sys
 from functools import partial
 
-import orjson
+import msgspec
 
 from benchmarks import ROOT, table
 from benchmarks.speed.bench import WARM_UP
@@ -83,7 +83,7 @@ def scaling(bench):
 
 
 def _encode(posts):
-    return [orjson.dumps(post) for post in posts]
+    return [msgspec.json.encode(post) for post in posts]
 
 
 def _install_quix():

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deadpan.classify.bundle import GRAPH, Bundle, name_bundle, new_bundle, seal
 from deadpan.classify.graph import Graph
@@ -29,21 +28,6 @@ from deadpan.tuning.examples import Examples
 from deadpan.tuning.thresholds import FEWEST_SINCERE, NEVER
 
 _CHECKED_ROWS = 500
-
-
-class _RememberingGraph(Graph):
-    """Calibration asks about the same rows several times, and a transformer is slow to answer."""
-
-    def __init__(self, path: Path, spec: GraphSpec) -> None:
-        super().__init__(path, spec)
-        self._known: dict[tuple[str, str | None], NDArray[np.float32]] = {}
-
-    def logits(self, texts: Sequence[str], contexts: Sequence[str | None] | None = None) -> NDArray[np.float32]:
-        posts = list(zip(texts, contexts or [None] * len(texts), strict=True))
-        new = list(dict.fromkeys(post for post in posts if post not in self._known))
-        answers = super().logits([text for text, _ in new], [context for _, context in new])
-        self._known.update(zip(new, answers, strict=True))
-        return np.array([self._known[post] for post in posts], dtype=np.float32).reshape(-1, len(self.spec.outputs))
 
 
 def train(settings: TrainSettings) -> str:
@@ -128,7 +112,7 @@ def _fit_graph(
         outputs=tuple(trained.heads),
         uses_context=exported.uses_context,
     )
-    graph = _RememberingGraph((folder / GRAPH).rename(folder / name), spec)
+    graph = Graph((folder / GRAPH).rename(folder / name), spec)
     _check(graph, trained, exported.tolerance, data.dev)
     return graph, exported.notes
 
