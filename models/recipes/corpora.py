@@ -1,163 +1,96 @@
-"""Which rows of the public corpora are fitted, which choose thresholds, and which are only reported on.
+"""The public corpora with their model labels, and which rows are fitted, choose thresholds or are only reported on.
 
-A row's role follows from a hash of its text, so all copies of a text share one role in every corpus.
+A row's role follows from a hash of its text, and a text that is held out anywhere is fitted nowhere.
 """
 
+import hashlib
 import json
 import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+from typing import Any, Literal
 
 from deadpan.classify.text import prepare
-from deadpan.files.columns import ColumnSettings
-from deadpan.training.data.rows import duplicate_key, lot, read_examples
-from deadpan.tuning.examples import Examples
+from deadpan.training.data.rows import duplicate_key, lot
 
-Rows = list[dict[str, Any]]
+Row = dict[str, Any]
+"""As in its file, with its `corpus`, its `bucket` from 0 to 99, and a `kind` if it is model-labelled."""
+Rows = list[Row]
+Split = Literal["dev", "test"]
 
+LABELS = Path(__file__).parents[1] / "data" / "labels.tsv"
 LANGUAGES = ("en", "es", "it")
-TRAINING = {
-    "en": ["sarc", "isarcasm", "figlang", "iac", "besstie", "multipico", "ptacek", "ghosh"],
-    "es": ["ES-irosva", "MX-irosva", "CU-irosva", "multipico"],
-    "it": ["ironita", "sentipolc", "multipico"],
+
+FEEDS = {
+    "en": ["feeds/en-airlines.train", "unlabelled/en-support-tweets"],
+    "es": ["feeds/es-airlines.train", "feeds/es-MX-banamex.train", "unlabelled/es-emoji-tweets"],
+    "it": ["feeds/it-uniba-pa.train", "feeds/it-multiemotions.train", "unlabelled/it-tweets"],
 }
-UNLABELLED = {
-    "en": ["en-tweets"],
-    "es": ["es-emoji-tweets", "es-ES-tweets", "es-MX-news-tweets", "es-CU-comments"],
-    "it": [],
-}
-POLARITY = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
-CHOOSING_SHARE = 1 / 8
-FEED_SHARE = 0.06
-MOOD_ROWS = {"fond": 5_000, "upset": 5_000, "check-in": 2_000}
+"""Posts in their natural mix. In the held-out buckets, those that were labelled were drawn at random."""
+FEEDS["es"] += ["unlabelled/es-ES-tweets", "unlabelled/es-MX-news-tweets", "unlabelled/es-CU-comments"]
+BUCKETS = {"test": range(20), "dev": range(20, 40)}
+NEVER_FITTED = ["labelled/en-sentiment.dev", "labelled/en-besstie.dev"]
+"""English feeds of which no row is fitted with a mock-praise label."""
+
+BENCHMARK_SHARE = 1 / 8
 LANGUAGE_REPORT_SHARE = 0.25
 
-# What the corpora's makers left in place of handles, numbers and pictures.
+_INAIL_ROWS = 2_994  # it-tweets joins two sources with different terms.
+_KINDS = {"positive": "praise", "negative": "complaint", "neutral": "neutral"}
+# What the corpora's makers left in place of handles, numbers and pictures, and a search and replace gone wrong.
 _PLACEHOLDER = re.compile(r"\bUSER\b|\bHASHTAG\b|\bURL\b|<URL>|_num\b|emoticonX\w+")
-_SPLIT_CONTRACTION = re.compile(r" (?=n't\b)")
-_FOND = re.compile(r"[😍😻😘🤗😊☺😀😃😄😁😋👌❤♥♡💜💙💕💖]\ufe0f?|:-?[)D](?!\w)|<3")
-_UPSET = re.compile(r"[😠😡😤😓😭😞😢😥😔😪😫😩😣😰😕😒😑💔]|:'?-?\(")
-_CHECK_IN = re.compile(r"\(?@ [^@]*$")
+_REPAIRS = {
+    re.compile(r" (?=n't\b)"): "",
+    re.compile(r"Cancelled Flight"): "cancel",
+    re.compile(r"Late Flight"): "late",
+    re.compile(r"Flight Booking Problems"): "booking",
+}
+
+
+def text_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 class Corpora:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._files: dict[str, Rows] = {}
+        self._labels = dict(line.split("\t") for line in LABELS.read_text(encoding="utf-8").splitlines())
 
     def read(self, name: str) -> Rows:
-        """A file, such as `labelled/en-sarc.dev`, as it stands."""
+        """A file, such as `labelled/en-sarc.dev`."""
         if name not in self._files:
             with (self.folder / f"{name}.jsonl").open(encoding="utf-8") as lines:
-                self._files[name] = [json.loads(line) for line in lines]
+                self._files[name] = [self._row(name, number, json.loads(line)) for number, line in enumerate(lines)]
         return self._files[name]
 
-    def fitting(self, lang: str) -> dict[str, Rows]:
-        """Labelled rows to learn from, by corpus. Where a corpus has sentiment, it gives the `praise` label."""
-        corpora = {}
-        for corpus in TRAINING[lang]:
-            rows = self.read(f"labelled/{lang}-{corpus}.train")
-            said_plainly = [row["rephrase"] for row in self.unseen(rows) if "rephrase" in row]
-            rephrased = [{"text": text, "lang": lang, "irony": 0, "praise": 0} for text in said_plainly]
-            corpora[f"{lang}-{corpus}"] = [_cleaned(row) for row in self.unseen(rows + rephrased)]
-        return corpora
+    def feed(self, lang: str, split: Split) -> Rows:
+        """Held-out posts in their natural mix, labelled or not."""
+        rows = [row for name in FEEDS[lang] for row in self.read(name) if row["bucket"] in BUCKETS[split]]
+        if lang == "en" and split == "test":  # The airline feed has a held-out file of its own.
+            return self.read("feeds/en-airlines.dev") + [row for row in rows if row["corpus"] != "en-airlines"]
+        return rows
 
-    def moods(self, lang: str) -> Rows:
-        """Everyday posts labelled by their emoji or check-in, which teach what sincere praise sounds like.
+    def natural(self, lang: str, split: Split) -> Rows:
+        return [row for row in self.feed(lang, split) if row["kind"] not in (None, "unsure")]
 
-        The labels are distant, not annotators'. Most rows lose their emoji, so that the words have to carry the mood.
-        """
-        rows = self._ordinary(lang)
-        if lang == "en":
-            rows = rows + [
-                r for c in ("ptacek", "ghosh") for r in self.read(f"labelled/en-{c}.train") if not r["irony"]
-            ]
-        kinds: dict[str, Rows] = {"fond": [], "upset": [], "check-in": []}
-        for row in self.unseen(rows):
-            text = row["text"]
-            fond, upset = bool(_FOND.search(text)), bool(_UPSET.search(text))
-            kind = ("fond" if fond else "upset") if fond != upset else "check-in" if _CHECK_IN.search(text) else None
-            text = _CHECK_IN.sub("", text if lot(text, 1) < 0.3 else _UPSET.sub("", _FOND.sub("", text)))
-            if kind and len(prepare(text).split()) >= 3:
-                labels = {"praise": 0} if kind == "upset" else {"praise": 1, "irony": 0}
-                kinds[kind].append(_cleaned({"text": text, "lang": lang} | labels))
-        return [
-            row
-            for kind, most in MOOD_ROWS.items()
-            for row in sorted(kinds[kind], key=lambda r: lot(r["text"], 2))[:most]
-        ]
+    def sincere(self, lang: str, split: Split) -> Rows:
+        """Praise and neutral posts. People's labels count only where no model label doubts them."""
+        halves = {"en": NEVER_FITTED, "es": ["labelled/es-emoevent.dev"], "it": ["labelled/it-sentipolc.dev"]}[lang]
+        rows = self.natural(lang, split) + [row for name in halves for row in half(self.read(name), split)]
+        if lang == "en" and split == "dev":
+            rows += [row for row in self.read("feeds/en-airlines.train") if row["bucket"] in BUCKETS["test"]]
+        return [row | {"kind": kind} for row in rows if (kind := kind_of(row)) in ("praise", "neutral")]
 
-    def choosing(self, lang: str) -> dict[str, Rows]:
-        """Labelled rows for calibration and the balanced threshold."""
+    def benchmark_dev(self, lang: str) -> dict[str, Rows]:
+        """Rows with people's irony labels, for blending the stages and for the balanced threshold."""
         held_out = {"en": ["isarcasm"], "es": ["ES-irosva", "MX-irosva", "CU-irosva"], "it": ["ironita"]}[lang]
         dev = {"en": ["sarc"], "es": ["multipico"], "it": []}[lang]
         return {
-            f"{lang}-{corpus}": _drawn(self.read(f"labelled/{lang}-{corpus}.train"), 0, CHOOSING_SHARE)
+            f"{lang}-{corpus}": drawn(self.read(f"labelled/{lang}-{corpus}.train"), 0, BENCHMARK_SHARE)
             for corpus in held_out
         } | {f"{lang}-{corpus}": self.read(f"labelled/{lang}-{corpus}.dev") for corpus in dev}
-
-    def praise_for_choosing(self, lang: str) -> dict[str, Rows]:
-        """Sincere praise that sets the cautious thresholds."""
-        shares = {
-            "en": {"en-sentiment.dev": 0.5, "en-besstie.train": 0.35},
-            "es": {"es-emoevent.train": 1, "es-emoevent.dev": 1},
-            "it": {"it-sentipolc.train": 0.35},
-        }
-        return {name: _drawn(_praise(self.read(f"labelled/{name}")), 0, share) for name, share in shares[lang].items()}
-
-    def polarity_for_choosing(self, lang: str) -> Rows:
-        """Half of each split with sentiment labels, for the weights. In English, VADER gives the literal polarity."""
-        vader = SentimentIntensityAnalyzer()
-        names = {"en": ["en-sentiment.dev", "en-besstie.dev"], "es": [], "it": ["it-sentipolc.dev"]}[lang]
-        return [
-            {
-                "text": row["text"],
-                "lang": lang,
-                "literal": POLARITY[row["literal"]] if lang == "it" else vader.polarity_scores(row["text"])["compound"],
-                "intended": POLARITY[row["sentiment"]],
-            }
-            for name in names
-            for row in _drawn(self.read(f"labelled/{name}"), 0, 0.5)
-            if "mixed" not in (row["sentiment"], row.get("literal"))
-        ]
-
-    def praise_for_reporting(self, lang: str) -> dict[str, Rows]:
-        """Sincere praise that no model was fitted to. Of these, only es-emoevent.dev helps to set a threshold.
-
-        No row of TweetEval's sentiment task or of EmoEvent is fitted. SENTIPOLC is the only Italian source of
-        sentiment, so its other split is fitted, as are BESSTIE's and the rest of the emoji tweets.
-        """
-        names = {"en": ["en-sentiment.dev", "en-besstie.dev"], "es": ["es-emoevent.dev"], "it": ["it-sentipolc.dev"]}
-        samples = {
-            name: _drawn(_praise(self.read(f"labelled/{name}")), 0.5 if name == "en-sentiment.dev" else 0, 1)
-            for name in names[lang]
-        }
-        if lang == "es":
-            fond = [
-                row for row in self._feed(lang, 0, 1) if _FOND.search(row["text"]) and not _UPSET.search(row["text"])
-            ]
-            samples["tweets with a fond emoji, less the emoji"] = [r | {"text": _FOND.sub("", r["text"])} for r in fond]
-        return samples
-
-    def feed_for_choosing(self, lang: str) -> Rows:
-        """Ordinary posts that set how many the cascade passes on."""
-        return self._feed(lang, 0, 0.5)
-
-    def feed_for_reporting(self, lang: str) -> Rows:
-        return self._feed(lang, 0.5, 1)
-
-    def unlabelled(self, lang: str) -> Rows:
-        """Posts for a teacher to label: the unlabelled corpora, parents, and the language samples."""
-        rows = [row | {"text": _CHECK_IN.sub("", row["text"])} for row in self.unseen(self._ordinary(lang))]
-        rows += [
-            {"text": r["context"], "lang": lang} for c in self.fitting(lang).values() for r in c if r.get("context")
-        ]
-        rows += [row for sample in self.language_fitting().values() for row in sample if row["lang"] == lang]
-        return [_cleaned(row) for row in self.unseen(rows)]
 
     def language_fitting(self) -> dict[str, Rows]:
         return self._language(LANGUAGE_REPORT_SHARE, 1)
@@ -165,56 +98,56 @@ class Corpora:
     def language_reporting(self) -> dict[str, Rows]:
         return self._language(0, LANGUAGE_REPORT_SHARE)
 
-    def unseen(self, rows: Iterable[dict[str, Any]]) -> Rows:
-        """The rows that are not held out for choosing or reporting."""
-        return [row for row in rows if duplicate_key(prepare(row["text"])) not in self._held_out]
+    def fitting(self, name: str) -> Rows:
+        """A file's rows that are not held out, there or anywhere."""
+        return [row for row in self.read(name) if _key(row) not in self._held_out]
 
     @cached_property
     def _held_out(self) -> set[str]:
-        samples = [self.read(f"labelled/{path.stem}") for path in self.folder.glob("labelled/*.dev.jsonl")]
+        samples = [self.read(f"{path.parent.name}/{path.stem}") for path in self.folder.glob("*/*.dev.jsonl")]
         samples += self.language_reporting().values()
         for lang in LANGUAGES:
-            samples += [*self.choosing(lang).values(), *self.praise_for_choosing(lang).values(), self._feed(lang, 0, 1)]
-        return {duplicate_key(prepare(row["text"])) for rows in samples for row in rows}
-
-    def _ordinary(self, lang: str) -> Rows:
-        return [row for name in UNLABELLED[lang] for row in self.read(f"unlabelled/{name}")]
-
-    def _feed(self, lang: str, start: float, end: float) -> Rows:
-        if lang == "it":  # There is no unlabelled Italian, and this split is the nearest to a natural mix.
-            return _drawn(self.read("labelled/it-sentipolc.dev"), start, end)
-        return _drawn(self._ordinary(lang), start * FEED_SHARE, end * FEED_SHARE)
+            samples += [*self.benchmark_dev(lang).values(), self.sincere(lang, "dev")]
+            samples += [self.feed(lang, "dev"), self.feed(lang, "test")]
+        return {_key(row) for rows in samples for row in rows}
 
     def _language(self, start: float, end: float) -> dict[str, Rows]:
-        return {name: _drawn(self.read(f"langid/{name}"), start, end) for name in ("tweetlid", "twituser")}
+        return {name: drawn(self.read(f"langid/{name}"), start, end) for name in ("tweetlid", "twituser")}
+
+    def _row(self, name: str, number: int, row: Row) -> Row:
+        corpus, digest = name.partition("/")[2].partition(".")[0], text_hash(row["text"])
+        if corpus == "it-tweets":
+            corpus = "it-inail" if number < _INAIL_ROWS else "it-sanremo"
+        kind = row.get("model_label") or self._labels.get(digest)
+        row |= {"corpus": corpus, "bucket": int(digest[:8], 16) % 100, "kind": "other" if kind == "none" else kind}
+        if corpus == "en-airlines" or not name.endswith(".test"):
+            row["text"] = _PLACEHOLDER.sub(" ", row["text"])
+            for damage, repair in _REPAIRS.items():
+                row["text"] = damage.sub(repair, row["text"])
+        return row
 
 
-def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
+def kind_of(row: Row) -> str | None:
+    """The model label, with people's sentiment where that finds no irony."""
+    if row["kind"] in (None, "other") and not row.get("irony"):
+        return _KINDS.get(row.get("sentiment"), row["kind"])
+    return None if row["kind"] == "praise" and row.get("irony") else row["kind"]
+
+
+def half(rows: Rows, split: Split) -> Rows:
+    return [row for row in rows if (row["bucket"] < 50) == (split == "test")]
+
+
+def drawn(rows: Rows, start: float, end: float) -> Rows:
+    return [row for row in rows if start <= lot(prepare(row["text"])) < end]
+
+
+def write_rows(path: Path, rows: Iterable[Row]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     return path
 
 
-def work_files(work: Path, *patterns: str) -> list[Path]:
-    """The files that `write_rows` left in the work folder, less any that are empty."""
-    return [path for pattern in patterns for path in sorted(work.glob(f"{pattern}.jsonl")) if path.stat().st_size]
-
-
-def read_work(work: Path, *patterns: str) -> Examples:
-    return read_examples(work_files(work, *patterns), ColumnSettings(), "optional")
-
-
-def _drawn(rows: Rows, start: float, end: float) -> Rows:
-    return [row for row in rows if start <= lot(prepare(row["text"])) < end]
-
-
-def _praise(rows: Rows) -> Rows:
-    return [row for row in rows if row["sentiment"] == "positive" and not row.get("irony")]
-
-
-def _cleaned(row: dict[str, Any]) -> dict[str, Any]:
-    kept = {field: row[field] for field in ("lang", "irony", "sarcasm", "praise", "context") if field in row}
-    if "sentiment" in row:
-        kept["praise"] = int(row["sentiment"] == "positive" and not row["irony"])
-    return {"text": _SPLIT_CONTRACTION.sub("", _PLACEHOLDER.sub(" ", row["text"]))} | kept
+def _key(row: Row) -> str:
+    return duplicate_key(prepare(row["text"]))

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
-PIECES = 64_000
+PIECES = 40_000
 _OUR_LETTERS = re.compile(r"▁?[a-záéíóúàèìòùüñ]+", re.IGNORECASE)
 _SYMBOL = re.compile(r"▁?[^\w▁]?|▁?[\x00-\u017f]")
 

@@ -78,5 +78,5 @@ def judge(
         sarcastic=ironic & (sarcasm_if_ironic >= thresholds.sarcasm),
         mock_praise=mock_praise,
         action=action,
-        weight=action.choose((1.0, discount, thresholds.invert_weight)),
+        weight=np.where(action == DISCOUNT, discount, np.where(action == KEEP, 1.0, thresholds.invert_weight)),
     )

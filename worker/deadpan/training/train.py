@@ -32,11 +32,11 @@ _CHECKED_ROWS = 500
 
 def train(settings: TrainSettings) -> str:
     """Write the bundle, and return its card."""
-    start = settings.start_from and name_bundle(settings.start_from, settings.commercial)
+    start = name_bundle(settings.start_from, settings.commercial) if settings.start_from else None
     if start:
         settings.require_used(start.manifest.architecture)
     behind = [name_bundle(name, settings.commercial) for name in settings.behind]
-    sources = sources_of(settings, [*filter(None, [start]), *behind])
+    sources = sources_of(settings, [start] if start else behind)
     with new_bundle(settings.out) as folder:
         data = Dataset.read(settings)
         if start:
@@ -155,7 +155,7 @@ def _seal(
     for name in settings.route:
         if routes[name].thresholds.invert >= NEVER:
             _report(f"{name} inverts only marked posts: it needs {FEWEST_SINCERE} held-out sincere rows, or --sincere")
-    for name in settings.served_routes(choose_routes(ModelSettings())):
+    for name in settings.served_routes(choose_routes(ModelSettings.model_validate({}))):
         spec = routes.get(name) or routes[name.partition("-")[0]]
         routes[name] = spec.model_copy(update={"implied": name not in settings.route})
     manifest = Manifest(

@@ -67,7 +67,7 @@ class Network(torch.nn.Module):
 
     def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
         """Logits by post, exit and head. The last exit is the top of the encoder."""
-        if torch.jit.is_tracing():  # The graph is run on one post at a time, so with no padding.
+        if torch.onnx.is_in_onnx_export():  # The graph is run on one post at a time, so with no padding.
             states = self.encoder(input_ids=input_ids, output_hidden_states=True).hidden_states
             pooled = [states[depth].mean(dim=1) for depth in (*self.depths, -1)]
         else:

@@ -60,7 +60,7 @@ def _labels(row: Row) -> Mapping[Head, float | None]:
 
 
 def _with_numbers(paths: Iterable[Path], names: Sequence[str], required: Sequence[str], lowest: int) -> Iterator[Row]:
-    for row in read_rows(paths, TextColumnSettings(), "ignored", names):
+    for row in read_rows(paths, TextColumnSettings.model_validate({}), "ignored", names):
         for name in names:
             if not lowest <= row.numbers.get(name, np.nan if name in required else 0) <= 1:
                 raise DeadpanError(f"{row.place}: {name} must be a number from {lowest} to 1")

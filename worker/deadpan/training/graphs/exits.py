@@ -38,7 +38,7 @@ def first_answers(logits: Floats, bands: Floats) -> Floats:
     """What the graph gives: the logits of the first exit at which no head is in doubt."""
     doubtful = ((logits[:, :-1] > bands[:, 0]) & (logits[:, :-1] < bands[:, 1])).any(axis=2)
     taken = np.column_stack([doubtful, np.zeros(len(logits), dtype=bool)]).argmin(axis=1)
-    return logits[np.arange(len(logits)), taken]
+    return np.asarray(logits[np.arange(len(logits)), taken])
 
 
 def add_exits(path: Path, bands: Floats) -> None:
@@ -70,7 +70,7 @@ def add_exits(path: Path, bands: Floats) -> None:
             helper.make_node("Cast", [inside], [votes], to=TensorProto.FLOAT),
             helper.make_node("ReduceMax", [votes], [count], keepdims=0),
             helper.make_node("Cast", [count], [doubt], to=TensorProto.BOOL),
-            helper.make_node("If", [doubt], [output], **branches),  # type: ignore[arg-type]
+            helper.make_node("If", [doubt], [output], **branches),
         ]
 
     nodes = nodes_from(0, "logits")

@@ -50,7 +50,7 @@ def on_feed_scale(stages: Sequence[Stage], logits: Logits, feed: Examples) -> li
 
 def _softened(labels: Floats) -> Floats:
     """Platt's targets, which keep a fit finite where a few rows happen to be separable."""
-    return np.where(labels > 0.5, 1 - 1 / (labels.sum() + 2), 1 / ((1 - labels).sum() + 2))
+    return np.asarray(np.where(labels > 0.5, 1 - 1 / (labels.sum() + 2), 1 / ((1 - labels).sum() + 2)))
 
 
 def _platt(inputs: Floats, labels: Floats, weights: Floats, offsets: object, prior_rows: int) -> list[float]:

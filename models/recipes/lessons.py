@@ -1,0 +1,129 @@
+"""The rows that the shipped models learn from: written posts, model-labelled real ones, and the benchmarks' own."""
+
+import random
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from corpora import FEEDS, Corpora, Row, Rows, kind_of
+from deadpan.classify.graph import Graph
+from deadpan.classify.heads import IRONY, SARCASM, Head
+from deadpan.records.post import Post
+from deadpan.training.data.rehearsal import answers
+from deadpan.training.data.rows import implied_labels
+from deadpan.training.data.written import written, written_posts
+from deadpan.tuning.examples import Example, Examples, joined
+
+# For each file: at most this many rows without a model label, for the transformer and for the fast model.
+BENCHMARKS = {
+    "en": {"sarc": (4_000, 70_000), "isarcasm": (2_600, 2_600), "multipico": (400, 1_300), "figlang": (0, 4_400)},
+    "es": {f"{variant}-irosva": (1_600, 1_600) for variant in ("ES", "MX", "CU")} | {"multipico": (1_000, 2_000)},
+    "it": {"ironita": (2_000, 2_000), "sentipolc": (1_200, 5_300), "multipico": (450, 450)},
+}
+POLARITY = {
+    "en": {
+        "goemotions": (2_000, 20_000),
+        "dynasent": (1_000, 8_700),
+        "vader-tweets": (800, 4_200),
+        "csc": (400, 1_000),
+    },
+    "es": {"emoevent": (900, 1_900), "hotels": (200, 3_000)},
+    "it": {"absita": (700, 6_300)},
+}
+SIFTED = {"en": ["labelled/en-ptacek.train", "labelled/en-ghosh.train", "unlabelled/en-tweets"], "es": [], "it": []}
+"""Of these, only the model-labelled rows are used: their hashtag labels would teach tone, and not meaning."""
+
+KEPT = {"mock praise": 1.0, "irony": 0.6, "praise": 0.8}
+KEPT_OF_THE_REST = 0.3
+"""The transformer's time goes to the posts that it could confuse."""
+FEED_MOCK_PRAISE_REPEATS = 3
+RETYPED = 250
+GIVEN_A_PARENT = 0.04
+
+Allowed = Callable[[str], bool]
+
+
+def lessons(corpora: Corpora, allowed: Allowed, lang: str, slow: bool, teacher: Graph | None) -> Examples:
+    """For the transformer if `slow`. On the benchmarks' rows, a `teacher`'s answer counts as much as the label."""
+    draw = random.Random(0)
+
+    def rows_of(name: str, most: tuple[int, int] = (0, 0)) -> Rows:
+        rows = [row for row in corpora.fitting(name) if allowed(row["corpus"])]
+        plain = [row for row in rows if row["kind"] is None]
+        labelled = [row for row in rows if row["kind"] is not None]
+        if slow and not name.endswith(tuple(f"{corpus}.train" for corpus in BENCHMARKS[lang])):
+            labelled = [row for row in labelled if draw.random() < KEPT.get(kind_of(row), KEPT_OF_THE_REST)]
+        return labelled + draw.sample(plain, min(len(plain), most[not slow]))
+
+    def files(table: Mapping[str, Mapping[str, tuple[int, int]]]) -> Rows:
+        return [row for name, most in table[lang].items() for row in rows_of(f"labelled/{lang}-{name}.train", most)]
+
+    feeds = [row for name in FEEDS[lang] for row in rows_of(name)]
+    feeds += [row for row in feeds if row["kind"] == "mock praise"] * (FEED_MOCK_PRAISE_REPEATS - 1)
+    real = examples(feeds + files(POLARITY) + [row for name in SIFTED[lang] for row in rows_of(name)])
+    ours = written("train", lang) + Examples.of(_retyped(lang, draw))
+    benchmarks = examples(files(BENCHMARKS)).at_corpus_odds()
+    if teacher:
+        heads = [IRONY, SARCASM]
+        taught = expit(answers(teacher, benchmarks) + benchmarks.offsets)[:, heads]
+        benchmarks.labels[:, heads] = (benchmarks.labels[:, heads] + taught) / 2
+    rows = (real + ours).at_corpus_odds()
+    return joined([_with_harmless_parents(rows, lang, draw) if slow else rows, benchmarks])
+
+
+def examples(rows: Rows) -> Examples:
+    return Examples.of(
+        Example(Post(row["text"], lang=row["lang"], context=_parent(row)), _labels(row), row["corpus"]) for row in rows
+    )
+
+
+def _parent(row: Row) -> str | None:
+    return None if row["corpus"] == "es-hotels" else row.get("context")  # There it is the review's own title.
+
+
+def _labels(row: Row) -> Mapping[Head, float | None]:
+    """People's word on irony stands. The model label says which kind it is, and fills in where there is none."""
+    kind = kind_of(row)
+    sure = kind not in (None, "unsure")
+    irony = row.get("irony", row.get("sarcasm") or None)
+    if irony is None and (row["kind"] not in (None, "unsure") or kind == "praise"):
+        irony = kind in ("mock praise", "irony")
+    sentiment = {"praise": "positive", "complaint": "negative", "neutral": "neutral"}.get(kind or "")
+    return implied_labels(
+        irony=None if irony is None else bool(irony),
+        sarcasm=row.get("sarcasm") if "irony" in row else None,
+        praise=kind == "praise" if sure else None,
+        mock_praise=kind == "mock praise" if sure else None,
+        sentiment=sentiment,
+    )
+
+
+def _retyped(lang: str, draw: random.Random) -> Iterator[Example]:
+    """Short praise with the signs that turn it into mockery, whatever it says."""
+
+    def mocking_case(text: str) -> str:
+        first = draw.randrange(2)
+        return "".join(c.upper() if (i + first + (draw.random() < 0.15)) % 2 else c.lower() for i, c in enumerate(text))
+
+    retypings = [mocking_case, mocking_case, lambda text: f"{text.rstrip('.!')} 🙄"]
+    if lang == "en":
+        retypings.append(
+            lambda text: text.rstrip(".!") + draw.choice(["...NOT!", ". Not.", " NOT", "... not", "! NOT!!"])
+        )
+    short = [p.text for p in written_posts("train", lang) if p.kind == "praise" and 15 < len(p.text) < 70]
+    labels = implied_labels(True, None, None, True, None)
+    for retype in retypings:
+        for text in draw.sample([text for text in short if text[-1].isascii() and "http" not in text], RETYPED):
+            yield Example(Post(retype(text.replace("@user", "")), lang=lang), labels, f"written-{lang}")
+
+
+def _with_harmless_parents(rows: Examples, lang: str, draw: random.Random) -> Examples:
+    """Most replies in the corpora are from threads full of irony. Having a parent must not be a sign of it."""
+    parents = [post.text for post in written_posts("train", lang) if post.kind == "neutral" and not post.context]
+    chosen = np.random.default_rng(0).random(len(rows)) < GIVEN_A_PARENT
+    contexts = [
+        own or (draw.choice(parents) if given else None) for own, given in zip(rows.contexts, chosen, strict=True)
+    ]
+    return replace(rows, contexts=contexts)
