@@ -133,5 +133,4 @@ def test_reloads_do_not_keep_the_old_models(flow):
         flow.post(5)
         flow.wait_done(worker)
         sizes.append(psutil.Process(worker.process.pid).memory_info().rss >> 20)
-    print(sizes)
     assert max(sizes[3:]) - max(sizes[:2]) < 60, sizes

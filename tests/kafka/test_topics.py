@@ -18,7 +18,7 @@ def test_a_tombstone_erases_the_enriched_copy_of_a_compacted_input(new_flow, kaf
     flow = new_flow(config={"cleanup.policy": "compact", "max.compaction.lag.ms": "100"})
     flow.send(POST, key="kept")
     flow.send(POST, key="deleted")
-    worker = flow.start(mode="enrich")
+    worker = flow.start(mode="enrich").wait_ready()
     kafka.read(flow.output, 2)
     flow.send(None, key="deleted")
     flow.wait_done(worker)
