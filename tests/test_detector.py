@@ -2,8 +2,12 @@
 
 import dataclasses
 import json
+import multiprocessing
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from deadpan import BadRecordError, DeadpanError, Detector, adjust_polarity
@@ -54,7 +58,7 @@ def test_a_record_gives_as_many_flags_as_it_has_posts(detector):
 
 
 @pytest.mark.parametrize(
-    ("bad", "cause"), [(None, "text"), (5, "text"), ("a" * 40_001, "40,000"), (PAGES["x_v2"], "score_record")], ids=type
+    ("bad", "cause"), [(5, "text"), ("a" * 40_001, "40,000"), (PAGES["x_v2"], "score_record")], ids=type
 )
 def test_a_bad_post_is_named_by_its_position(detector, bad, cause):
     with pytest.raises(BadRecordError, match=f"post 2: .*{cause}"):
@@ -68,3 +72,60 @@ def test_mistaken_calls_name_the_way_out(detector):
         detector.score_many(TEXT)
     with pytest.raises(DeadpanError, match="'fast' or 'accurate'"):
         Detector(profile="quick")
+
+
+@pytest.mark.parametrize("nullable", [False, True])
+def test_a_data_frame_gives_the_flags_of_its_rows(detector, nullable):
+    frame = pd.DataFrame(
+        {"ID": [7, None, 9], "Tweet": ["Lovely /s", "Che bello, piove", None], "Language": ["English", None, "en"]},
+        index=[5, 5, 1],
+    )
+    posts = [{"id": 7, "text": "Lovely /s", "lang": "en"}, "Che bello, piove", {"id": 9, "text": "", "lang": "en"}]
+    flags = detector.score_many(frame.convert_dtypes() if nullable else frame, text_column="tweet")
+    assert flags == detector.score_many(posts)
+    assert [(flag.id, flag.status) for flag in flags] == [("7", "scored"), ("2", "scored"), ("9", "skipped")]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_data_frame_may_hold_a_feeds_payloads(detector, shape):
+    assert detector.score_many(pd.DataFrame([SHAPES[shape]()])) == [detector.score(SHAPES[shape]())]
+
+
+def test_a_data_frame_with_no_text_names_the_likely_column(detector):
+    with pytest.raises(DeadpanError, match=r"no column named 'text'.*text_column= \(likely 'said'\)"):
+        detector.score_many(pd.DataFrame({"user": ["ann"], "said": [TEXT]}))
+    with pytest.raises(TypeError, match="score_many"):
+        detector.score(pd.DataFrame({"text": [TEXT]}))
+
+
+def test_every_way_to_walk_a_data_frame_works(detector):
+    frame = pd.DataFrame({"id": [2**60 + 1, 2], "text": ["Lovely /s", np.nan], "lang": ["en", np.nan]})
+    flags = detector.score_many(frame)
+    assert [(flag.id, flag.action) for flag in flags] == [(str(2**60 + 1), "invert"), ("2", "keep")]
+    assert list(frame.apply(detector.score, axis=1)) == flags
+    assert detector.score_many(frame.to_dict("records")) == detector.score_many(frame.itertuples()) == flags
+    for texts in (frame["text"], frame["text"].convert_dtypes(), np.array(["Lovely /s", ""])):
+        assert [flag.status for flag in detector.score_many(texts, "en")] == ["scored", "skipped"]
+
+
+def test_numpys_ids_are_exact_or_left_out(detector):
+    ids = [np.int64(2**60 + 1), np.uint8(3), np.float64(8), np.float64(2**60), np.float32(2**25), np.nan, pd.NA]
+    flags = detector.score_many({"id": one, "text": TEXT} for one in ids)
+    assert [flag.id for flag in flags] == [str(2**60 + 1), "3", "8", "4", "5", "6", "7"]
+    assert detector.score({"data": {"id": np.int64(5), "text": TEXT, "lang": np.nan}}).id == "5"
+    assert detector.score_many(pd.DataFrame({"id": np.float32([2**25]), "text": TEXT}))[0].id == "1"
+
+
+def test_it_corrects_a_sentiment_and_warns_of_one_off_its_scale():
+    detector = Detector("fast", polarity_field="stars", polarity_scale="stars")
+    with pytest.warns(UserWarning, match="outside the stars scale"):
+        flags = detector.score_many(pd.DataFrame({"text": "Lovely /s", "stars": [5, 2, None, 9]}), "en")
+    assert [flag.polarity for flag in flags] == [pytest.approx(3 + 2 * flags[0].weight), 2, None, None]
+
+
+def test_it_travels_to_another_process_without_its_models(detector):
+    pickled = pickle.dumps(detector)
+    assert len(pickled) < 2000
+    assert pickle.loads(pickled) is pickle.loads(pickled)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.map(detector.score, [TEXT, "Lovely /s"]) == [detector.score(TEXT), detector.score("Lovely /s")]

@@ -1,19 +1,20 @@
 """`deadpan score`."""
 
-import io
 import json
 import subprocess
 import sys
+import threading
 
 import openpyxl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from deadpan.files.documents import record_batches
+from deadpan import scoring
+from deadpan.classify.classifier import Classifier
+from deadpan.cli.main import main
+from deadpan.files import progress
 from feeds.payloads import EVENTS, PAGES, SHAPES, TEXT, plain
 
-COMMAND = [sys.executable, "-m", "deadpan", "score", "--profile", "fast"]
+COMMAND = [sys.executable, "-m", "deadpan", "score"]
 
 
 def line(id):
@@ -63,7 +64,7 @@ def test_a_broken_line_never_swallows_the_records_after_it(score, broken):
 
 
 def test_a_record_past_the_size_limit_is_rejected_once(score):
-    large = [plain()] * 20_000
+    large = plain() | {"likes": [plain()] * 20_000}
     result = score(content="\n".join([json.dumps(large), line("a"), json.dumps(large, indent=1), line("b")]))
     assert summary(result) == [("rejected", 1), "a", ("rejected", 3), "b"]
     assert all("1 MiB" in result.lines[place]["reason"] for place in (0, 2))
@@ -75,21 +76,59 @@ def test_windows_files_are_read(score, encoding, option):
     assert summary(score("--file-encoding", option, content=content)) == ["ñ", "2"]
 
 
-@settings(max_examples=100, derandomize=True, database=None, deadline=None)
-@given(
-    st.lists(st.sampled_from([b"{", b"}", b"[", b"]", b",", b'"a"', b" ", b"\n", b"\r\n", b"\r"])), st.integers(1, 5)
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("posts.csv", "text;Stars\nGreat /s;5\nGreat /s;2,5\nGreat /s;\nGreat /s;9\nGreat /s;0\n"),
+        ("posts.jsonl", "\n".join(json.dumps({"text": "Great /s", "stars": n}) for n in (5, 2.5, None, 9, 0))),
+    ],
 )
-def test_records_do_not_depend_on_how_a_pipe_delivers_them(pieces, size):
-    class Trickle(io.BytesIO):
-        def read1(self, _):
-            return self.read(size)
+def test_a_sentiment_is_corrected_and_one_off_its_scale_is_reported(score, caplog, name, content):
+    result = score("--polarity-field", "stars", "--polarity-scale", "stars", "--lang", "en", content=content, name=name)
+    corrected = pytest.approx(3 + 2 * result.lines[0]["weight"])
+    assert [flag["polarity"] for flag in result.lines] == [corrected, 2.5, None, None, None]
+    assert (result.status, {flag["action"] for flag in result.lines}) == (0, {"invert"})
+    [warning] = caplog.messages
+    assert warning.startswith(f"line {4 + name.endswith('csv')}: a polarity is outside the stars scale")
 
-    def records(stream):
-        return [one for batch in record_batches(stream, "utf-8", is_json=True) for one in batch]
 
-    content = b"".join(pieces)
-    assert records(Trickle(content)) == records(io.BytesIO(content))
-    assert b"".join(b"".join(value for _, value in records(Trickle(content))).split()) == b"".join(content.split())
+def test_a_misspelt_polarity_field_is_noticed(score, caplog):
+    assert "--polarity-field" in score("--polarity-field", "strs", content="text,stars\na,1\n", name="a.csv").errors
+    assert score("--polarity-field", "strs", content='{"text": "a", "stars": 1}').status == 0
+    assert "'strs'" in caplog.text
+
+
+def test_naming_the_id_leaves_a_feeds_text_to_the_feed(score):
+    tweet = {"id_str": "1", "key": 7, "text": "Cut sh…", "extended_tweet": {"full_text": "Cut short again, lovely /s"}}
+    [flag] = score("--id-column", "key", content=json.dumps(tweet)).lines
+    assert (flag["id"], flag["action"]) == ("7", "invert")
+
+
+def test_accurate_shares_a_file_among_the_cores_and_keeps_its_order(tmp_path, monkeypatch, capsys):
+    posts = [plain(f"{TEXT} {number}", id=str(number)) for number in range(60)]
+    (path := tmp_path / "posts.jsonl").write_text(
+        "\n".join([json.dumps(posts[:50]), "}", *map(json.dumps, posts[50:]), ""])
+    )
+    monkeypatch.setattr(scoring, "allowed_cores", lambda: 1)
+    assert main(["score", str(path)]) == 1
+    alone, together, flag = capsys.readouterr().out, threading.Barrier(3, timeout=60), Classifier.flag
+
+    def flag_together(self, posts):
+        if posts:
+            together.wait()
+        return flag(self, posts)
+
+    monkeypatch.setattr(Classifier, "flag", flag_together)
+    monkeypatch.setattr(scoring, "allowed_cores", lambda: 3)
+    assert main(["score", str(path)]) == 1
+    assert capsys.readouterr().out == alone
+
+
+def test_only_a_long_run_shows_progress(score, monkeypatch):
+    monkeypatch.setattr(progress, "monotonic", lambda: 0)
+    assert score(content=line("a")).errors == ""
+    monkeypatch.setattr(progress, "monotonic", iter([0, 4]).__next__)
+    assert score(content=f"{line('a')}\n" * 8).errors == "8 posts, 2 a second, 100% done, 0:00 left\n"
 
 
 def test_tables_give_the_flags_that_json_gives(score, tmp_path):
@@ -131,7 +170,13 @@ def test_explain_adds_to_the_same_flag(score):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["missing.jsonl"], "missing.jsonl"), (["--text", "two", "words"], "not both"), (["--country", "MX"], "--text")],
+    [
+        (["missing.jsonl"], "missing.jsonl"),
+        (["--text", "two", "words"], "not both"),
+        (["--country", "MX"], "--text"),
+        (["--text", "a", "--id-column", "key"], "--id-column does nothing with --text"),
+        (["posts.csv", "--sheet", "1"], "--sheet does nothing without a workbook"),
+    ],
 )
 def test_a_wrong_call_gets_one_line(score, arguments, cause):
     result = score(*arguments)

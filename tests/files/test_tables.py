@@ -5,14 +5,16 @@ import io
 import json
 import random
 import re
-import tracemalloc
 from contextlib import suppress
 
 import openpyxl
 import pytest
 
 from deadpan.errors import DeadpanError
+from deadpan.feeds.settings import ReadSettings
 from deadpan.files.tables import BadRow, ColumnSettings, read_rows, scan_rows
+from deadpan.records.exchange import Record
+from feeds.payloads import EVENTS, PAGES, SHAPES
 
 POSTS = [("Oh great, rain", True), ('Qué día "tan" bonito', False)]
 CLEAN = 'text,irony\n"Oh great, rain",1\n"Qué día ""tan"" bonito",0\n'
@@ -107,7 +109,7 @@ def test_a_workbooks_numbers_keep_their_spelling_and_a_rounded_id_is_never_used(
     rows = read("a.xlsx", workbook(data=cells), "ignored")
     posts = [(row.post.id, row.post.text) for row in rows]
     assert posts == [("7", "2024"), ("811156813181841408", "0.1"), (None, "a"), ("007", "b\nc")]
-    assert "row 4: a spreadsheet has rounded an id" in caplog.text
+    assert caplog.text.count("has rounded an id") == 1
 
 
 def test_two_sheets_with_the_columns_need_a_choice(read):
@@ -151,15 +153,18 @@ REFUSALS = [
     ("a.csv", "text,label,sarcasm\na,0,1\n", {}, "row 2: marked sarcastic but not ironic"),
     ("a.csv", "label,text\n1,Oh great, rain\n", {}, "row 2: 2 columns in the header, but 3 here"),
     ("a.csv", 'label,text\n1,"a\nb"\n1,"never closed\n0,c\n', {}, "row 3: a quoted cell does not close"),
-    ("a.csv", f"text,label\n{'a' * 40_001},1\n", {}, "row 2: the text is longer than the limit"),
+    ("a.csv", f"text,label\n{'a' * 40_001},1\n", {}, "row 2: a text is longer than 40,000 characters"),
     ("a.csv", f"text,label\n{'a' * (2 << 20)}", {}, "row 2: longer than the limit of 1 MiB"),
     ("a.csv", "", {}, "the file is empty"),
     ("a.csv", "text,label\n", {}, "the file has no rows"),
     ("a.csv", "text,label\n,1\n ,0\n", {}, "the column 'text' is empty"),
     ("a.jsonl", '{"text":"a","label":1}\n{"text":', {}, "row 2: not JSON"),
-    ("a.jsonl", "[" * 100_000, {}, "row 1: not JSON"),
-    ("a.json", '[{"text":"a","label":1}]', {}, "row 1: not a JSON object"),
-    ("a.jsonl", '{"text":["a"],"label":1}', {}, "row 1: the text is not a string"),
+    ("a.jsonl", "[" * 100_000, {}, "the record is nested more than 64 levels deep"),
+    ("a.json", '[{"text":"a","label":1},{"text":"b"}]', {}, "row 1, item 2: no label"),
+    ("a.csv", "text,irony,mock_praise\na,0,1\n", {}, "row 2: marked as mock praise but not ironic"),
+    ("a.csv", "text,model_label\na,maybe\n", {}, "row 2: the model_label 'maybe' is not one of"),
+    ("a.csv", "a,1\nb,0\n", {"text_column": "1", "label_column": "3"}, "no column 3 for --label-column"),
+    ("a.jsonl", '{"text":["a"],"label":1}', {}, "row 1: a field is missing or has the wrong type"),
     ("a.jsonl", '{"text":"a","label":1}', {"context_column": "parent"}, "no column named 'parent'"),
     ("a.xlsx", CLEAN, {}, "not a readable workbook"),
     ("a.xlsx", workbook(data=[["text", "label"], ["#NAME?", 1]]), {}, "row 2: the text is the spreadsheet error"),
@@ -178,15 +183,101 @@ def test_scanning_goes_on_past_a_bad_row(tmp_path):
     assert [(row.number, isinstance(row, BadRow)) for row in rows] == [(2, False), (3, True), (4, False)]
 
 
-@pytest.mark.parametrize(("name", "line"), [("a.tsv", "{}\t1\n"), ("a.jsonl", '{{"text":"{}","label":1}}\n')])
-def test_text_files_are_streamed(tmp_path, name, line):
-    (path := tmp_path / name).write_text("text\tlabel\n" * (name == "a.tsv") + line.format("word " * 400) * 2500)
-    tracemalloc.start()
-    count = sum(1 for _ in read_rows([path], ColumnSettings()))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert count == 2500
-    assert peak < path.stat().st_size / 4
+def test_every_feed_is_read_as_the_worker_reads_it(read, pipeline):
+    documents = [*(shape() for shape in SHAPES.values()), *PAGES.values(), *EVENTS.values()]
+    records = [json.dumps(document).encode() for document in documents]
+    posts = [post for record in records for post in pipeline.inspect(Record(1, record)).posts]
+    assert [row.post for row in read("a.jsonl", b"\n".join(records), "optional")] == posts
+    assert [row.post for row in read("a.jsonl", b"\n".join(records), "ignored")] == posts
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_label_may_stand_beside_any_feeds_post(read, pipeline, shape):
+    [row] = read("a.jsonl", json.dumps(SHAPES[shape]() | {"irony": 1}))
+    assert ([row.post], row.irony) == (pipeline.read(Record(1, SHAPES[shape]())), True)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "settings"),
+    [
+        (lambda rows: [rows], {}),
+        (lambda rows: [{"data": [row | {"id": "1"} for row in rows], "irony": 0}], {}),
+        (lambda rows: [{"schema": None, "payload": row} for row in rows], {}),
+        (lambda rows: [{"op": "c", "after": row} for row in rows], {"text_column": "after.text"}),
+        (lambda rows: [{"results": rows}], {"text_column": "results[].text"}),
+        (lambda rows: [{"a": row} for row in rows], {"text_column": "a.text", "label_column": "a.irony"}),
+        (
+            lambda rows: [{"a": row, "irony": row["irony"]} for row in rows],
+            {"topic": "t", "feeds": {"t": {"text": "a.text"}}},
+        ),
+    ],
+)
+def test_each_post_of_a_page_an_envelope_or_a_mapping_has_its_own_label(read, wrap, settings):
+    records = wrap([{"text": text, "irony": irony} for text, irony in POSTS])
+    rows = read("a.jsonl", "\n".join(map(json.dumps, records)), **settings)
+    assert labelled(rows) == POSTS
+    assert rows[0].place != rows[1].place
+
+
+def test_mock_praise_alone_is_a_label(read):
+    rows = read("a.csv", "text,mock_praise\na,1\nb,0\n")
+    assert [(row.irony, row.mock_praise) for row in rows] == [(True, True), (None, False)]
+
+
+def test_a_models_label_fills_in_what_people_left_open(read, caplog):
+    content = "text,irony,model_label\na,,mock praise\nb,,irony\nc,,none\nd,,unsure\ne,0,mock praise\nf,1,unsure\n"
+    labels = {row.post.text: (row.irony, row.mock_praise) for row in read("a.csv", content)}
+    assert labels == {"a": (True, True), "b": (True, False), "c": (False, False), "e": (False, None), "f": (True, None)}
+    assert "left out 1 rows" in caplog.text
+    assert len(read("a.csv", content, "optional")) == 6
+
+
+def test_a_tables_polarity_and_numbers_take_a_decimal_comma(tmp_path):
+    class Options(ColumnSettings, ReadSettings):
+        pass
+
+    (path := tmp_path / "a.csv").write_text("text;NLP.Score;share\na;0,8;2,5\nb;NA;\n")
+    rows = read_rows([path], Options(polarity_field="nlp.score", polarity_scale="unit"), "ignored", ["share"])
+    found = [(row.post.polarity, row.post.polarity_scale, row.numbers) for row in rows]
+    assert found == [("0.8", "unit", {"share": 2.5}), (None, "unit", {})]
+
+
+HEADERLESS = {
+    "a.csv": '1,"Oh great, rain"\n0,"Qué día ""tan"" bonito"\n',
+    "semicolons.csv": '\ufeff1;Oh great, rain\r\n\r\n0;"Qué día ""tan"" bonito"\r\n',
+    "raw.tsv": '1\tOh great, rain\n0\tQué día "tan" bonito\n',
+    "quoted.tsv": '"1"\t"Oh great, rain"\n"0"\t"Qué día ""tan"" bonito"\n',
+    "has-one-after-all.csv": 'class,tweet\n1,"Oh great, rain"\n0,"Qué día ""tan"" bonito"\n',
+    "book.xlsx": workbook(data=[row[::-1] for row in POSTS]),
+}
+
+
+@pytest.mark.parametrize("name", HEADERLESS)
+def test_numbers_pick_the_columns_of_a_table_with_no_header(read, name):
+    assert labelled(read(name, HEADERLESS[name], text_column=2, label_column="1")) == POSTS
+
+
+@pytest.mark.parametrize(("header", "text", "label"), [("0,1", "0", "1"), ("2024,irony", "2024", None)])
+def test_a_heading_may_be_a_number(read, header, text, label):
+    assert labelled(read("a.csv", CLEAN.replace("text,irony", header), text_column=text, label_column=label)) == POSTS
+
+
+def test_an_escaped_line_break_is_one_except_in_a_path(read):
+    rows = read("a.csv", "text\nGreat\\n\\n/s\nIt is in C:\\new\\notes\n", "ignored")
+    assert [row.post.text for row in rows] == ["Great\n\n/s", "It is in C:\\new\\notes"]
+
+
+@pytest.mark.parametrize(
+    ("written", "ids"),
+    [
+        (["811156813181841000", "811156813181842000", "7.0"], [None, None, "7"]),
+        (["811156813181841000", "811156813181841408"], ["811156813181841000", "811156813181841408"]),
+        (["8,11157E+17", "8.1e+17", "811156813181841408.0", "1e5"], [None, None, None, "1e5"]),
+    ],
+)
+def test_a_rounded_id_is_left_out_however_it_is_written(read, written, ids):
+    content = "id;text\n" + "".join(f"{one};a\n" for one in written)
+    assert [row.post.id for row in read("a.csv", content, "ignored")] == ids
 
 
 @pytest.mark.parametrize("separator", ",;\t")

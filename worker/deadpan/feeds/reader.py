@@ -26,7 +26,9 @@ class SchemaDecoder(Protocol):
 
 
 class Reader:
-    def __init__(self, feed: FeedSettings, registry: SchemaDecoder | None = None) -> None:
+    def __init__(self, feed: FeedSettings, registry: SchemaDecoder | None = None, keeps_origins: bool = False) -> None:
+        """`keeps_origins` is for a caller that reads what stands beside a post, such as its labels."""
+        self._keeps_origins = keeps_origins
         self._registry = registry
         self._is_text = feed.format == "text"
         self._default_lang = feed.default_lang
@@ -77,7 +79,8 @@ class Reader:
             raise BadRecordError(f"a text is longer than {MAX_TEXT_CHARACTERS:,} characters")
         post.default_lang = self._default_lang
         post.polarity_scale = self._polarity_scale
-        post.origin = None
+        if not self._keeps_origins:
+            post.origin = None
         if post.id and not post.id.isalnum():
             post.id = self._exact(encodable(post.id))
         if post.parent_id and not post.parent_id.isalnum():

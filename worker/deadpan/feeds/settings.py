@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from deadpan.classify.settings import ModelSettings
 from deadpan.feeds.paths import parse_path
 from deadpan.records.post import PolarityScale
 from deadpan.records.tags import LanguageTag
@@ -58,18 +57,8 @@ class FeedSettings(Settings):
         return self
 
 
-class ReadSettings(ModelSettings, title="reading records"):
+class MappingSettings(Settings):
     feeds: dict[str, FeedSettings] = Field(default_factory=dict, description="By topic name or glob.")
-    input_format: InputFormat = Field("json", description="json, or text to take each whole value as a post's text.")
-    default_lang: LanguageTag | None = Field(
-        None, description="The language or variant (it, es-MX) of posts that do not declare theirs."
-    )
-    polarity_field: FieldPath | None = Field(
-        None, description="The path to a sentiment that records already hold. Flags then carry it, corrected."
-    )
-    polarity_scale: PolarityScale = Field(
-        "signed", description="That sentiment's scale: signed (0 is neutral), unit (0 to 1), stars (1 to 5) or label."
-    )
 
     @field_validator("feeds", mode="before")
     @classmethod
@@ -81,10 +70,27 @@ class ReadSettings(ModelSettings, title="reading records"):
         if not self.polarity_field and not any(feed.polarity for feed in self.feeds.values()):
             yield ["polarity_scale"], "without --polarity-field"
 
-    def feed(self, topic: str) -> FeedSettings:
-        """The topic's own table, else the first whose glob matches, with the general options filled in."""
+    def feed_table(self, topic: str) -> FeedSettings:
+        """The topic's own table, else the first whose glob matches."""
         matches = (feed for glob, feed in self.feeds.items() if fnmatchcase(topic, glob))
-        feed = self.feeds.get(topic) or next(matches, None) or FeedSettings()
+        return self.feeds.get(topic) or next(matches, None) or FeedSettings()
+
+
+class ReadSettings(MappingSettings, title="reading records"):
+    input_format: InputFormat = Field("json", description="json, or text to take each whole value as a post's text.")
+    default_lang: LanguageTag | None = Field(
+        None, description="The language or variant (it, es-MX) of posts that do not declare theirs."
+    )
+    polarity_field: FieldPath | None = Field(
+        None, description="The path to a sentiment that records already hold. Flags then carry it, corrected."
+    )
+    polarity_scale: PolarityScale = Field(
+        "signed", description="That sentiment's scale: signed (0 is neutral), unit (0 to 1), stars (1 to 5) or label."
+    )
+
+    def feed(self, topic: str) -> FeedSettings:
+        """The topic's table, with the general options filled in."""
+        feed = self.feed_table(topic)
         value_format = feed.format or ("json" if feed.is_mapped else self.input_format)
         return feed.model_copy(
             update={

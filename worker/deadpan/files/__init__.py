@@ -1,1 +1,1 @@
-"""Users' files to records and rows."""
+"""Users' files, for every command: `formats` splits them into records, `reader` hands those to the feeds."""

@@ -2,25 +2,69 @@
 
 import io
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from pydantic import Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from deadpan.errors import DeadpanError
-from deadpan.settings import Settings
+from deadpan.feeds.paths import parse_path, path_to
+from deadpan.feeds.settings import FeedSettings, MappingSettings, ReadSettings
+from deadpan.files.formats import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
+from deadpan.settings import Unused
+
+EACH_ITEM = "[]."
+"""In `results[].body`, it makes each item of `results` a post."""
 
 _LISTED_COLUMNS = 12
+_POST_COLUMNS = {
+    "text": ("text",),
+    "context": ("context",),
+    "id": ("id",),
+    "lang": ("lang", "language"),
+    "country": ("country",),
+    "parent_id": ("parent_id",),
+}
 
 
-class TextColumnSettings(Settings):
+class TextColumnSettings(MappingSettings, title="files and columns"):
     """For commands that read no labels."""
 
-    text_column: str = Field("text", min_length=1, description="The column that holds the post.")
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # A config file may say `text_column = 6`.
+
+    text_column: str = Field(
+        "text", min_length=1, description="The column that holds the post: its name, or with no header its number."
+    )
     context_column: str | None = Field(None, description="The parent's text. Default: context, if there is one.")
     id_column: str | None = Field(None, description="The post's id. Default: id, if there is one.")
     sheet: str | None = Field(None, description="The sheet of a workbook. Default: the one with the text column.")
     file_encoding: str = Field("utf-8", description="The encoding of text files, such as cp1252 or utf-16.")
+    topic: str | None = Field(None, description="Read the records by this topic's [feeds] table in the config.")
+
+    def topic_feed(self) -> FeedSettings:
+        """A command that also inherits `ReadSettings` has its options applied to files."""
+        return (self.feed if isinstance(self, ReadSettings) else self.feed_table)(self.topic or "")
+
+    def file_feed(self) -> FeedSettings:
+        """The topic's settings, with the text where --text-column says."""
+        feed = self.topic_feed()
+        if self.text_column == "text":
+            return feed
+        posts, _, text = self.text_column.rpartition(EACH_ITEM)
+        named = {"text": text, "id": self.id_column, "context": self.context_column}
+        changes: dict[str, object] = {field: paths_for(name) for field, name in named.items() if name}
+        return feed.model_copy(update=changes | ({"posts": paths_for(posts)[-1]} if posts else {}))
+
+    def unused_for(self, paths: Iterable[Path]) -> Unused:
+        suffixes = {path.suffix.lower() for path in paths}
+        if suffixes.isdisjoint(WORKBOOK_SUFFIXES):
+            yield ["sheet"], "without a workbook"
+        if suffixes and suffixes <= WORKBOOK_SUFFIXES | PARQUET_SUFFIXES:
+            yield ["file_encoding"], "with a workbook or Parquet"
+        if not self.feeds:
+            yield ["topic"], "without a [feeds] table in --config"
 
     @field_validator("file_encoding")
     @classmethod
@@ -32,7 +76,7 @@ class TextColumnSettings(Settings):
         return name
 
 
-class ColumnSettings(TextColumnSettings):
+class ColumnSettings(TextColumnSettings, title="files and columns"):
     label_column: str | None = Field(None, description="Whether the post is ironic. Default: irony, or else label.")
     positive: str | None = Field(None, description="The label that means ironic, where labels are two names.")
     sarcasm_column: str | None = Field(None, description="Whether it is sarcastic. Default: sarcasm, if there is one.")
@@ -44,35 +88,64 @@ class Column:
     field: str
     names: tuple[str, ...]
     """The headings to look for, best first."""
-    required: bool
+    is_named: bool = False
+    """Whether the user chose the name. Then the column must exist."""
+    required: bool = False
+    instead: tuple[str, ...] = ()
+    """Other fields that will do where a required one is missing."""
 
-    def missing(self, headings: Sequence[str]) -> str:
+    @property
+    def number(self) -> int | None:
+        name = self.names[0].strip() if self.is_named else ""
+        return int(name) if name.isdecimal() and len(name) < 6 else None
+
+    def is_missing(self, fields: Collection[str]) -> bool:
+        needed = self.is_named or self.required
+        return needed and self.field not in fields and not any(field in fields for field in self.instead)
+
+    def missing(self, headings: Iterable[str]) -> str:
         named = [quote(heading) for heading in headings if heading.strip()]
         found = ", ".join(named[:_LISTED_COLUMNS]) + (", ..." if len(named) > _LISTED_COLUMNS else "")
         wanted = " or ".join(map(quote, self.names))
-        return f"no column named {wanted} among {found or 'none'}; name the right one with --{self.field}-column"
+        option = "--polarity-field" if self.field == "polarity" else f"--{self.field}-column"
+        return f"no column named {wanted} among {found or 'none'}; name the right one with {option}"
 
 
-def wanted_columns(settings: TextColumnSettings, labelled: bool, label_required: bool) -> list[Column]:
-    """A column that the user names must exist. An empty name turns an optional column off."""
-    defaults = {"text": ("text",), "context": ("context",), "id": ("id",), "lang": ("lang", "language")}
-    defaults |= {"country": ("country",), "parent_id": ("parent_id",)}
-    if labelled:
-        defaults |= {"label": ("irony", "label"), "sarcasm": ("sarcasm",), "praise": ("praise",), "topic": ("topic",)}
-        defaults |= {"mock_praise": ("mock_praise",), "sentiment": ("sentiment",)}
-    given = {field: getattr(settings, f"{field}_column", None) for field in defaults}
-    taken = {fold(name) for name in given.values() if name}
-    columns = []
-    for field, names in defaults.items():
-        required = field == "label" and label_required
-        if name := given[field]:
-            columns.append(Column(field, (name,), required=True))
-        elif name is None or required:
-            columns.append(Column(field, tuple(n for n in names if n not in taken) or names * required, required))
+def post_columns(settings: TextColumnSettings) -> list[Column]:
+    feed = settings.topic_feed()
+    defaults = {field: (*map(_heading, getattr(feed, field)), *names) for field, names in _POST_COLUMNS.items()}
+    columns = choose_columns(settings, defaults, required="text")
+    if feed.polarity:
+        columns.append(Column("polarity", tuple(map(_heading, feed.polarity)), is_named=True))
     return columns
 
 
-def locate(columns: Sequence[Column], headings: Sequence[str]) -> dict[str, int]:
+def choose_columns(
+    settings: TextColumnSettings, defaults: dict[str, tuple[str, ...]], required: str = "", instead: Sequence[str] = ()
+) -> list[Column]:
+    """Each field's column is the one that its option names, else a default. An empty name turns an optional one off."""
+    given = {name.removesuffix("_column"): value for name, value in settings if name.endswith("_column")}
+    if given["text"] == "text":
+        del given["text"]
+    taken = {fold(name) for name in given.values() if name}
+    columns = []
+    for field, names in defaults.items():
+        free = tuple(name for name in names if name not in taken)
+        if name := given.get(field):
+            columns.append(Column(field, (name,), is_named=True))
+        elif field == required:
+            columns.append(Column(field, free or names, required=True, instead=tuple(instead)))
+        elif name is None and free:
+            columns.append(Column(field, free))
+    return columns
+
+
+def has_header(columns: Sequence[Column]) -> bool:
+    """A table has none if its text is picked by number, and no other column by name."""
+    return columns[0].number is None or any(column.is_named and column.number is None for column in columns)
+
+
+def locate(columns: Sequence[Column], headings: Sequence[str], by_number: bool = False) -> dict[str, int]:
     """The position of each field that the headings hold, whatever their letter case and spacing."""
     folded = [fold(heading) for heading in headings]
     positions = {}
@@ -87,14 +160,31 @@ def locate(columns: Sequence[Column], headings: Sequence[str]) -> dict[str, int]
             if matches:
                 positions[column.field] = matches[0]
                 break
+        else:
+            if by_number and column.number and column.number <= len(headings):
+                positions[column.field] = column.number - 1
     return positions
 
 
 def header_likeness(columns: Sequence[Column], cells: Sequence[str]) -> tuple[int, int]:
-    """How many required columns a row names, and how many in all. It tells the header from notes above it."""
+    """How many of the needed columns a row names, and how many in all. It tells the header from notes above it."""
     folded = set(map(fold, cells))
-    named = [column for column in columns if any(fold(name) in folded for name in column.names)]
-    return sum(column.required for column in named), len(named)
+    named = {c.field for c in columns if c.number is None and any(fold(name) in folded for name in c.names)}
+    return sum(column.is_missing(()) and not column.is_missing(named) for column in columns), len(named)
+
+
+def paths_for(name: str) -> tuple[str, ...]:
+    """In a record, a column's name is a field's, or else a path such as `review.body`."""
+    paths = []
+    for path in (path_to(name), name):
+        with suppress(ValueError):
+            parse_path(path)
+            paths.append(path)
+    return tuple(paths)
+
+
+def _heading(path: str) -> str:
+    return ".".join(parse_path(path))
 
 
 def fold(name: str) -> str:

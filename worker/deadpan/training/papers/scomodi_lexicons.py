@@ -12,7 +12,9 @@ import numpy as np
 from deadpan.classify.encodings.scomodi import LONGEST_PHRASE, Table, Text
 from deadpan.errors import DeadpanError
 from deadpan.files.columns import fold, quote
-from deadpan.files.grids import Grid, delimited_grid
+from deadpan.files.formats import Grid
+from deadpan.files.formats.delimited import delimited_grid
+from deadpan.files.formats.streams import open_input
 
 DIMENSIONS = ("pleasantness", "imagery")
 
@@ -98,9 +100,10 @@ def _abusive_entries(path: Path) -> Iterator[tuple[str, None]]:
 def _rows(path: Path, is_first: Callable[[Sequence[str]], bool]) -> Grid:
     """The rows that are not empty, less any title above the first."""
     try:
-        for number, cells in delimited_grid(path, likeness=lambda cells: (is_first(cells), 0)):
-            if any(cells := [cell.strip() for cell in cells]):
-                yield number, cells
+        with open_input(path) as source:
+            for number, cells in delimited_grid(source, lambda cells: (is_first(cells), 0)):
+                if any(cells := [cell.strip() for cell in cells]):
+                    yield number, cells
     except DeadpanError as error:  # --file-encoding is for the labelled files, so it is no way out here.
         raise DeadpanError(str(error).partition(", or name its encoding")[0]) from None
 

@@ -1,36 +1,42 @@
 """Splits a file or a pipe into records: one to a line, or JSON documents laid out over several."""
 
 import codecs
-import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
 
+from deadpan.files.formats.arrays import LongArray
 from deadpan.records.post import MAX_RECORD_BYTES
 
 Numbered = tuple[int, bytes]
 """A record, and the number of the line on which it starts."""
 
-_READ_BYTES = 1 << 18
+Placed = tuple[int, int, Any]
+"""A record's line, its place in a long array (else 0), and the record."""
+
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 
 
-def record_batches(stream: io.BufferedIOBase, encoding: str, is_json: bool) -> Iterator[list[Numbered]]:
+def record_batches(chunks: Iterator[bytes], is_json: bool) -> Iterator[list[Placed]]:
     """Each batch is what had arrived: much of a file, or a single line of a slow pipe. Blank lines are no records."""
-    chunks: Iterable[bytes] = iter(lambda: stream.read1(_READ_BYTES), b"")
-    if codecs.lookup(encoding).name != "utf-8":
-        chunks = (text.encode("utf-8", "surrogatepass") for text in codecs.iterdecode(chunks, encoding))
+    first_line = 1
+    if is_json:
+        array = LongArray(chunks)
+        yield from array.batches()
+        first_line, chunks = array.line, chain([array.unread], chunks)
     joiner = _Joiner()
-    for lines in _line_batches(chunks):
-        if batch := list(joiner.join(lines)) if is_json else lines:
+    for lines in _line_batches(chunks, first_line):
+        if batch := [(number, 0, record) for number, record in (joiner.join(lines) if is_json else lines)]:
             yield batch
     if unfinished := joiner.abandon():
-        yield unfinished
+        yield [(number, 0, record) for number, record in unfinished]
 
 
-def _line_batches(chunks: Iterable[bytes]) -> Iterator[list[Numbered]]:
-    number, rest, after_return = 1, b"", False
-    for chunk in chunks:
+def _line_batches(chunks: Iterable[bytes], number: int) -> Iterator[list[Numbered]]:
+    rest, after_return = b"", False
+    for chunk in filter(None, chunks):
         # A read may end between the two bytes of a Windows line ending.
         data = rest + (chunk.removeprefix(b"\n") if after_return else chunk)
         lines = (data.removeprefix(codecs.BOM_UTF8) if number == 1 else data).splitlines()
@@ -101,7 +107,8 @@ class _Joiner:
 
 def _opens_document(line: bytes) -> bool:
     line = line.strip()
-    return line.endswith((b"{", b"[", b",")) and line.startswith((b"{", b"[")) and _follow_brackets(line, bytearray())
+    may_go_on = line.endswith((b"{", b"[", b",")) or (line.startswith(b"[") and line.endswith(b"}"))
+    return may_go_on and line.startswith((b"{", b"[")) and _follow_brackets(line, bytearray())
 
 
 def _follow_brackets(line: bytes, unclosed: bytearray) -> bool:

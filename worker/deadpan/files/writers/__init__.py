@@ -1,0 +1,1 @@
+"""`score --out`: the input's own columns, with the flag's beside them."""
