@@ -66,7 +66,7 @@ class Detector:
 
         `lang`, `country` and `context` fill in what a text or a plain post lacks.
         """
-        if type(post) is not str and (type(post) in (list, tuple) or is_frame(post)):
+        if type(post) is not str and _is_several(post):
             raise TypeError("score takes one post; for several, call score_many")
         outcome = self._inspect(1, _document(post, lang, country, context))
         self._pipeline.finish((outcome,))
@@ -115,6 +115,10 @@ class Detector:
 @lru_cache(maxsize=4)  # A pool sends a copy with every task.
 def _copy(options: tuple[tuple[str, Any], ...], _models: object) -> Detector:
     return Detector(**dict(options))
+
+
+def _is_several(post: object) -> bool:
+    return (isinstance(post, list | tuple) and not hasattr(post, "_asdict")) or is_frame(post)
 
 
 def _document(post: Any, lang: Any, country: Any, context: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def allowed_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def score_batches(pipeline: Pipeline, batches: Iterator[Batch], explains: bool) -> Iterator[Scored]:
+def score_batches(pipeline: Pipeline, batches: Iterator[Batch], explains: bool) -> Generator[Scored, None, None]:
     """What was read before a fault of the file is scored before it is raised."""
     classifier = pipeline.classifier
 
