@@ -8,6 +8,7 @@ A fence's tag says what is done with it:
 - `toml` must be a config file of real options, and `json` must parse.
 
 With `title="name"`, a block is also saved under that name. localhost:9092 and localhost:6379 become the tests' servers.
+review.md needs a worker and a person at work together, so tests/review/test_loop.py runs its `sh` blocks.
 """
 
 import doctest
@@ -18,12 +19,11 @@ import subprocess
 import sys
 import textwrap
 import tomllib
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from deadpan.cli.main import COMMANDS
+from deadpan.cli import COMMANDS, load_command
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,7 +34,7 @@ pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
 def options_of(command):
-    return {*import_module(f"deadpan.cli.{command}").Options.model_fields, "config", "help"}
+    return {*load_command(command).Options.model_fields, "config", "help"}
 
 
 def every_option():

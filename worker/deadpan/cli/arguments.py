@@ -92,7 +92,7 @@ def _parser(model: type[Settings], command: str) -> argparse.ArgumentParser:
 def _groups(model: type[Settings], command: str) -> dict[str, list[str]]:
     """An option is listed under the `title` of the class that declares it. Tables have no spelling as an argument."""
     main = [name for name in COMMANDS[command].main_options if name in model.model_fields]
-    groups, other = defaultdict(list, {_MAIN: main}), []
+    groups, other = defaultdict(list, {_MAIN: main}), list[str]()
     owners = [owner for owner in model.__mro__ if issubclass(owner, Settings)]
     for name, field in model.model_fields.items():
         if name not in main and POSITIONAL not in field.metadata and get_origin(field.annotation) is not dict:

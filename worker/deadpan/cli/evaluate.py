@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from deadpan.classify.settings import ModelSettings
 from deadpan.errors import DeadpanError
 from deadpan.evaluation.samples import SampleSettings, own_routes, read_sample
 
@@ -66,8 +65,8 @@ def _evaluate(options: Options) -> "Evaluation":
 
     classifier, old = Classifier(options), None
     if options.against:
-        models = {"models": None if options.against == SHIPPED else options.against}
-        old = Classifier(ModelSettings(**options.model_dump(include=set(ModelSettings.model_fields)) | models))
+        models = None if options.against == SHIPPED else Path(options.against)
+        old = Classifier(options.model_copy(update={"models": models}))
     rows = read_sample(options, classifier, "required")
     if options.polarity_field and not any(map(has_polarity, rows)):
         raise DeadpanError(f"no row has a value at {options.polarity_field}; check --polarity-field")

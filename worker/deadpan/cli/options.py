@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError, create_model
+from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from deadpan.cli import COMMANDS, load_command
@@ -67,7 +67,7 @@ def _from_variables(model: type[Settings], command: str) -> dict[str, Any]:
         for name in sorted(strangers - known):
             warning = f"{name} is not an option of any command, and is ignored; {suggestion(name, known)}"
             print(f"deadpan {command}: warning: {warning}", file=sys.stderr)
-    return EnvSettingsSource(create_model("Variables", __base__=(model, _Variables)))()
+    return EnvSettingsSource(type("Variables", (model, _Variables), {}))()
 
 
 def _from_file(path: Path, command: str, fields: Collection[str]) -> dict[str, Any]:

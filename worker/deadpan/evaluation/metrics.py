@@ -154,7 +154,8 @@ def estimate_share(hits: Column, stands_for: Column, resamples: int = RESAMPLES)
     share = estimate(mean, hits, resamples=resamples, stands_for=stands_for)
     if not resamples or not len(hits) or hits.any() != hits.all():
         return share
-    doubt = 1 - 0.025 ** (1 / len(hits))
+    effective_rows = stands_for.sum() ** 2 / (stands_for @ stands_for)
+    doubt = 1 - 0.025 ** float(1 / effective_rows)
     return Estimate(1.0, 1 - doubt, 1.0) if hits.all() else Estimate(0.0, 0.0, doubt)
 
 

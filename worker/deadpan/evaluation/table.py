@@ -29,7 +29,7 @@ Line = tuple[str, str, Sequence[Estimate | None]]
 def headline_cells(headline: Headline) -> list[tuple[str, Estimate, str]]:
     """Each figure's title, the figure, and what it is a share of."""
     return [
-        (TITLES[name], share, f"of {share.rows:,} rows" if share.rows else _LACKING[name])
+        (TITLES[name], share, f"of {_count(share.rows, 'row')}" if share.rows else _LACKING[name])
         for name, share in headline.items()
         if share.rows or name in _LACKING
     ]
@@ -47,8 +47,8 @@ def change_cells(comparison: Comparison) -> list[list[str]]:
 
 def conclusion(comparison: Comparison) -> str:
     for verdict in ("worse", "better"):
-        if names := [COMPARED[name].lower() for name, at in comparison.figures.items() if at.verdict == verdict]:
-            return f"The new bundles are {verdict}: {', '.join(names)}."
+        if names := [COMPARED[name] for name, at in comparison.figures.items() if at.verdict == verdict]:
+            return f"The new bundles are {verdict}: {', '.join(name[0].lower() + name[1:] for name in names)}."
     return "These rows do not show the new bundles to be better or worse."
 
 
@@ -137,6 +137,10 @@ def render_table(evaluation: Evaluation) -> str:
     return "\n\n".join([*parts, "\n".join(notes)])
 
 
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _headline_rows(headline: Headline, indent: str = "") -> list[list[str]]:
     return [[indent + title, figure(share, SHARE), among] for title, share, among in headline_cells(headline)]
 
@@ -146,7 +150,7 @@ def _comparison(comparison: Comparison) -> list[str]:
     count, shown = len(comparison.differences), comparison.differences[:_DIFFERENCES_SHOWN]
     # `repr` escapes whatever in a post could steer the terminal.
     posts = [[f"  {transition(post)}", post.label or "", repr(post.text[:_CHARACTERS_SHOWN])] for post in shown]
-    title = f"They differ on {count:,} posts" + (", and the JSON lists them all" if count > len(shown) else "")
+    title = f"They differ on {_count(count, 'post')}" + (", and the JSON lists them all" if count > len(shown) else "")
     return [
         f"{comparison.new} (new) against {comparison.old} (old)\n{aligned(rows)}",
         f"{title}:\n{aligned(posts)}" if posts else "They differ on no post.",
