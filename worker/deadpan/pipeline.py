@@ -20,15 +20,10 @@ from deadpan.records.exchange import NO_PARTITION, Message, Outcome, Record
 from deadpan.records.flag import Source
 from deadpan.records.polarity import PolarityError, fill_polarity
 from deadpan.records.post import Post
-from deadpan.registry import RegistryUnavailableError
 
 if TYPE_CHECKING:
     from deadpan.registry.client import Registry
     from deadpan.store.recorder import Recorder
-
-__all__ = ["LocalRecord", "Outcome", "Pipeline", "Record", "RegistryUnavailableError"]
-
-LocalRecord = Record
 
 
 class Pipeline:
@@ -152,8 +147,7 @@ class Pipeline:
                     outcome.out_of_scale += 1
                     outcome.reason = str(error)
             if post.id is None:
-                position = f"{record.topic}:{record.partition}:{record.offset}" if source else str(record.offset)
-                flag.id = position if post is outcome.reading else f"{position}#{index + 1}"
+                flag.id = record.position if post is outcome.reading else f"{record.position}#{index + 1}"
             if not self._enricher:
                 messages.append(Message(record.key if post.id is None else post.id.encode(), encode(flag), record))
         if self._enricher:

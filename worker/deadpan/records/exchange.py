@@ -43,9 +43,6 @@ class Message(Struct, gc=False):
     partition: int | None = None
     """Modulo the topic's count. None for the key's own."""
 
-    def __getitem__(self, index: int) -> bytes | None:
-        return (self.key, self.value)[index]
-
 
 class Outcome(Struct, gc=False):
     record: Record
