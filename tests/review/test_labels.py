@@ -3,10 +3,12 @@
 import contextlib
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
 from deadpan.errors import DeadpanError
+from deadpan.files.tables import ColumnSettings, read_rows
 from deadpan.records.flag import Flag
 from deadpan.records.post import Post
 from deadpan.review.labels import LabelFile
@@ -43,6 +45,21 @@ def test_any_run_of_labels_skips_and_undos_reopens_as_it_was_left(path):
         assert done == [text for text, _, _ in standing]
         assert reopened.counts == labels.counts
         assert reopened.counts["right"] == sum(label == "mock_praise" for _, label, _ in standing)
+
+
+def test_other_commands_read_each_label_as_it_was_given(path):
+    posts = [
+        Post(text, "1790000000000000001", "es-MX", context="R&amp;D <b>cerró</b>", polarity=4, polarity_scale="stars")
+        for text in ("RT @a: fish &amp; chips", "<p>Qué bien</p>", "[removed]", "=1+1\n> sí")
+    ]
+    flag = replace(FLAG, id=posts[0].id, lang="es", variant="MX", polarity=2.2)
+    with contextlib.closing(LabelFile(path)) as labels:
+        for post, label in zip(posts, ("mock_praise", "other_irony", "sincere_praise", "other"), strict=True):
+            labels.add(ReviewRecord.of(post, flag, "random", 20), label)
+    rows = list(read_rows([path], ColumnSettings(), numbers=["stands_for", "polarity"]))
+    assert [row.post for row in rows] == [replace(post, polarity=None, polarity_scale="signed") for post in posts]
+    assert [(row.irony, row.mock_praise, row.praise) for row in rows] == [(1, 1, 0), (1, 0, 0), (0, 0, 1), (0, 0, 0)]
+    assert rows[0].numbers == {"stands_for": 20, "polarity": 4}
 
 
 def test_a_line_cut_short_anywhere_costs_no_other(path):

@@ -9,15 +9,15 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from deadpan.classify.settings import ModelSettings
+from deadpan.feeds.settings import ReadSettings
 from deadpan.files.columns import TextColumnSettings
 from deadpan.kafka.settings import ConnectionSettings, TopicName
-from deadpan.records.tags import LanguageTag
 from deadpan.settings import POSITIONAL, Unused
 
 DEFAULT_PORT = 8060
 
 
-class Options(ConnectionSettings, TextColumnSettings, ModelSettings):
+class Options(ConnectionSettings, TextColumnSettings, ReadSettings, ModelSettings):
     """Label posts in your browser, from a worker's review topic or from a file. It resumes where it stopped."""
 
     file: Annotated[Path | None, POSITIONAL] = Field(None, description="Posts, in any file that `score` reads.")
@@ -26,7 +26,6 @@ class Options(ConnectionSettings, TextColumnSettings, ModelSettings):
     port: int | None = Field(
         None, ge=0, le=65535, description=f"The page's port, or 0 for any. Default: {DEFAULT_PORT} if it is free."
     )
-    default_lang: LanguageTag | None = Field(None, description="The language or variant of rows that declare none.")
 
     @model_validator(mode="after")
     def _input_and_output_are_sound(self) -> Self:
@@ -42,8 +41,10 @@ class Options(ConnectionSettings, TextColumnSettings, ModelSettings):
         yield from super().unused()
         if self.file:
             yield ("review_topic", *ConnectionSettings.model_fields), "with a file"
+            yield from self.unused_for([self.file])
         else:
-            yield ("default_lang", "sensitivity", "invert_risk", *TextColumnSettings.model_fields), "with a topic"
+            reading = (*TextColumnSettings.model_fields, *ReadSettings.model_fields)
+            yield ("sensitivity", "invert_risk", *reading), "with a topic"
 
 
 def main(options: Options) -> int:
@@ -61,7 +62,7 @@ def main(options: Options) -> int:
         if options.file:
             from deadpan.files.tables import scan_rows
 
-            source = sources.from_rows(scan_rows(options.file, options), classifier, labels, options.default_lang)
+            source = sources.from_rows(scan_rows(options.file, options), classifier, labels)
         else:
             from deadpan.kafka.monitoring import logs
             from deadpan.kafka.tools.reader import follow

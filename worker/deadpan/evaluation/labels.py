@@ -1,6 +1,5 @@
 """What labelled rows say, as columns."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
@@ -64,8 +63,6 @@ class Labels:
 
 def _stands_for(row: Row) -> float:
     count = row.numbers.get(STANDS_FOR, 1.0)
-    if math.isnan(count):
-        return 1.0
     if not 0 < count < _MOST_STOOD_FOR:
         raise DeadpanError(f"{row.place}: {STANDS_FOR} must be a number of posts, above 0")
     return count

@@ -23,6 +23,7 @@ class SampleSettings(ColumnSettings, ReadSettings, ModelSettings, title="files a
 
     def unused(self) -> Unused:
         yield from super().unused()
+        yield from self.unused_for(self.files)
         yield ["topic_column"], "outside train"
         if self.route:
             yield ["default_lang"], "with --route"

@@ -1,6 +1,7 @@
 """Where the posts to label come from: the records of a review topic, or the rows of a file."""
 
 import asyncio
+import contextlib
 import sys
 import time
 from collections.abc import AsyncIterator, Container, Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from deadpan.classify.text import prepare
 from deadpan.errors import DeadpanError
 from deadpan.files.tables import BadRow, Row
 from deadpan.records.exchange import Record, size_of
+from deadpan.records.polarity import PolarityError, fill_polarity
 from deadpan.records.post import Post
 from deadpan.review.record import ReviewRecord
 
@@ -67,15 +69,13 @@ def _keep_newest(waiting: list[tuple[Record, ReviewRecord]]) -> None:
             return
 
 
-async def from_rows(
-    rows: Iterable[Row | BadRow], classifier: Classifier, done: Container[Post], default_lang: str | None
-) -> Source:
+async def from_rows(rows: Iterable[Row | BadRow], classifier: Classifier, done: Container[Post]) -> Source:
     """Every post, in order. One in a language that no bundle serves is shown too, so that one can be trained."""
     posts = (post for post in _posts(rows) if post not in done)
     while batch := await asyncio.to_thread(list, islice(posts, _FILE_BATCH)):
-        for post in batch:
-            post.default_lang = default_lang
         for post, flag in zip(batch, await asyncio.to_thread(classifier.flag, batch), strict=True):
+            with contextlib.suppress(PolarityError):  # The label is as good without it.
+                fill_polarity(post, flag)
             yield ReviewRecord.of(post, flag, "file")
 
 
