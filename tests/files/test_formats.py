@@ -104,6 +104,11 @@ def test_an_array_of_any_length_is_read_and_so_is_what_follows_it(scan, indent, 
     assert (rows[-1].post.id, last.post.text, last.number) == ("1#600", "last", content.count("\n") + 2)
 
 
+def test_one_bad_item_does_not_cost_a_file_that_is_a_short_array_the_others(score):
+    result = score(content='[{"text": "a"}\n, {"text": 5}\n, {"text": "b"}\n]')
+    assert (result.status, [one[:7] for one in ids(result)]) == (1, ["1#1", "item 2:", "1#3"])
+
+
 def test_what_a_long_record_holds_past_its_first_array_is_not_dropped_quietly(scan):
     rows = scan(json.dumps({"data": [post | {"id": "1"} for post in long_posts()], "includes": {"tweets": [{}]}}))
     assert (len(rows), "only the first array" in rows[-1].cause) == (601, True)

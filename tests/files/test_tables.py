@@ -220,7 +220,7 @@ def test_each_post_of_a_page_an_envelope_or_a_mapping_has_its_own_label(read, wr
 
 
 def test_mock_praise_alone_is_a_label(read):
-    rows = read("a.csv", "text,mock_praise\na,1\nb,0\n")
+    rows = read("a.csv", "text,Mock Praise\na,1\nb,0\n")
     assert [(row.irony, row.mock_praise) for row in rows] == [(True, True), (None, False)]
 
 
@@ -236,10 +236,10 @@ def test_a_tables_polarity_and_numbers_take_a_decimal_comma(tmp_path):
     class Options(ColumnSettings, ReadSettings):
         pass
 
-    (path := tmp_path / "a.csv").write_text("text;NLP.Score;share\na;0,8;2,5\nb;NA;\n")
+    (path := tmp_path / "a.csv").write_text("text;NLP.Score;share\na;0,8;−２,5\nb;NA;\n")
     rows = read_rows([path], Options(polarity_field="nlp.score", polarity_scale="unit"), "ignored", ["share"])
     found = [(row.post.polarity, row.post.polarity_scale, row.numbers) for row in rows]
-    assert found == [("0.8", "unit", {"share": 2.5}), (None, "unit", {})]
+    assert found == [("0.8", "unit", {"share": -2.5}), (None, "unit", {})]
 
 
 HEADERLESS = {

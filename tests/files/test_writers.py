@@ -115,11 +115,11 @@ def test_parquet_keeps_its_types(written, tmp_path):
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
 def test_a_workbook_keeps_its_numbers_and_dates(written, tmp_path, suffix):
     book = openpyxl.Workbook()
-    for row in (["text", "stars", "at"], ["a", 5, datetime(2024, 3, 1, 9)], ["b", None, None]):
+    for row in (["text", "stars", "at"], ["a", 5, datetime(2024, 3, 1, 9)], ["b", None, None], ["c", 1, date(2024, 3, 2)]):
         book.active.append(row)
     book.save(source := tmp_path / "posts.xlsx")
     rows = written(suffix, None, source)
-    assert [(row["stars"], row["at"]) for row in rows] == [(5, datetime(2024, 3, 1, 9)), (None, None)]
+    assert [(row["stars"], row["at"]) for row in rows] == [(5, datetime(2024, 3, 1, 9)), (None, None), (1, datetime(2024, 3, 2))]
 
 
 def test_a_parquet_column_of_mixed_values_loses_no_digit(written):

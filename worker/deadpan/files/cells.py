@@ -1,6 +1,7 @@
 """A row's cells as a plain post, whatever types and spellings its table gave them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -61,6 +62,8 @@ def number_of(value: Any) -> Any:
         return value
     if value.strip().lower() in BLANK:
         return None
+    if not value.isascii():
+        value = unicodedata.normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")
     return value.replace(",", ".") if _DECIMAL_COMMA.fullmatch(value) else value
 
 

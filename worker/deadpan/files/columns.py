@@ -1,6 +1,7 @@
 """The options that say where a file keeps each field, and how its header is matched to them."""
 
 import io
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ EACH_ITEM = "[]."
 """In `results[].body`, it makes each item of `results` a post."""
 
 _LISTED_COLUMNS = 12
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[ _-](?=[^\W_])")
 _POST_COLUMNS = {
     "text": ("text",),
     "context": ("context",),
@@ -127,10 +129,10 @@ def choose_columns(
     given = {name.removesuffix("_column"): value for name, value in settings if name.endswith("_column")}
     if given["text"] == "text":
         del given["text"]
-    taken = {fold(name) for name in given.values() if name}
+    taken = {_key(name) for name in given.values() if name}
     columns = []
     for field, names in defaults.items():
-        free = tuple(name for name in names if name not in taken)
+        free = tuple(name for name in names if _key(name) not in taken)
         if name := given.get(field):
             columns.append(Column(field, (name,), is_named=True))
         elif field == required:
@@ -147,14 +149,15 @@ def has_header(columns: Sequence[Column]) -> bool:
 
 def locate(columns: Sequence[Column], headings: Sequence[str], by_number: bool = False) -> dict[str, int]:
     """The position of each field that the headings hold, whatever their letter case and spacing."""
-    folded = [fold(heading) for heading in headings]
+    folded = list(map(_key, headings))
     positions = {}
     for column in columns:
         for name in column.names:
-            key = fold(name)
+            key = _key(name)
             matches = [i for i, heading in enumerate(folded) if heading == key]
             if len(matches) > 1:
-                matches = [i for i in matches if headings[i] == name]
+                alike = [i for i in matches if fold(headings[i]) == fold(name)]
+                matches = alike if len(alike) == 1 else [i for i in matches if headings[i] == name]
                 if len(matches) != 1:
                     raise DeadpanError(f"several columns are named {quote(name)}; rename all but one")
             if matches:
@@ -168,8 +171,8 @@ def locate(columns: Sequence[Column], headings: Sequence[str], by_number: bool =
 
 def header_likeness(columns: Sequence[Column], cells: Sequence[str]) -> tuple[int, int]:
     """How many of the needed columns a row names, and how many in all. It tells the header from notes above it."""
-    folded = set(map(fold, cells))
-    named = {c.field for c in columns if c.number is None and any(fold(name) in folded for name in c.names)}
+    folded = set(map(_key, cells))
+    named = {c.field for c in columns if c.number is None and any(_key(name) in folded for name in c.names)}
     return sum(column.is_missing(()) and not column.is_missing(named) for column in columns), len(named)
 
 
@@ -181,6 +184,11 @@ def paths_for(name: str) -> tuple[str, ...]:
             parse_path(path)
             paths.append(path)
     return tuple(paths)
+
+
+def _key(name: str) -> str:
+    """`Mock praise`, `mockPraise` and `mock_praise` are one name. `_id` is not `id`."""
+    return _BETWEEN_WORDS.sub("", fold(name))
 
 
 def _heading(path: str) -> str:

@@ -1,13 +1,16 @@
 """The one reader of users' files. It hands their records to the feeds, so every command reads as the worker does."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from deadpan.errors import BadRecordError, DeadpanError
+from deadpan.feeds.decoding import decode_json
 from deadpan.files.columns import Column, TextColumnSettings, has_header, header_likeness, post_columns
 from deadpan.files.diagnosis import TELLING_RECORDS, whole_file_fault
 from deadpan.files.entries import Entry, EntryReader
@@ -104,13 +107,24 @@ class FileReader:
             failures = [(r, e.reading) for r, e in zip(records, held, strict=True) if isinstance(e.reading, Exception)]
             # A pipe's next line may be sound.
             is_judged = len(failures) == len(held) >= (TELLING_RECORDS if source.is_pipe else 1)
-            if is_judged and (fault := whole_file_fault(source, failures, self._entries.text_name)):
+            if is_judged and len(held) == 1 and (items := self._by_item(held[0].number, records[0])):
+                held = items
+            elif is_judged and (fault := whole_file_fault(source, failures, self._entries.text_name)):
                 raise fault
             del records, failures
             rest = ([self._entries.of_record(*placed) for placed in batch] for batch in batches)
             yield from chain([held] if held else [], rest)
         except UnfinishedArrayError as error:
             raise DeadpanError(f"{source}: {error}") from None
+
+    def _by_item(self, number: int, record: Any) -> list[Entry]:
+        """A file that is one array does not lose its sound items to a bad one. Empty if it has none."""
+        with suppress(BadRecordError):
+            if isinstance(record, bytes) and isinstance(items := decode_json(record), list):
+                records = enumerate((json.dumps(item).encode() for item in items), 1)
+                entries = [self._entries.of_record(number, *placed) for placed in records]
+                return [] if all(isinstance(entry.reading, BadRecordError) for entry in entries) else entries
+        return []
 
 
 def _in_batches(rows: Grid) -> Iterator[list[tuple[int, Sequence[Any]]]]:
@@ -123,7 +137,7 @@ def _in_batches(rows: Grid) -> Iterator[list[tuple[int, Sequence[Any]]]]:
             if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
                 yield batch
                 batch, size = [], 0
-    except DeadpanError:
+    except Exception:
         if batch:
             yield batch
         raise

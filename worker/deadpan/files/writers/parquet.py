@@ -1,7 +1,7 @@
 """Parquet, a group of rows at a time."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -35,13 +35,17 @@ def _type(arrow: Any, column: TableColumn) -> Any:
         return arrow.int64()
     if column.kinds in ({float}, {int, float}) and is_exact_in_a_spreadsheet(column.largest_integer):
         return arrow.float64()
-    simple = {bool: arrow.bool_(), date: arrow.date32(), datetime: arrow.timestamp("us")}
+    if column.kinds in ({datetime}, {date, datetime}):  # A workbook's midnight is a date.
+        return arrow.timestamp("us")
+    simple = {bool: arrow.bool_(), date: arrow.date32()}
     return next((simple[kind] for kind in simple if column.kinds == {kind}), arrow.string())
 
 
 def _array(arrow: Any, values: Sequence[Any], kind: Any) -> Any:
     if kind == arrow.string() or (arrow.types.is_timestamp(kind) and kind.unit == "ns"):
         return arrow.array([None if value is None else as_text(value) for value in values], arrow.string()).cast(kind)
+    if arrow.types.is_timestamp(kind):
+        values = [datetime.combine(value, time()) if type(value) is date else value for value in values]
     if arrow.types.is_primitive(kind):
         values = [None if value == "" else value for value in values]  # A workbook's empty cell.
     return arrow.array(values, kind)

@@ -36,7 +36,6 @@ class Results:
         self._flag = {name: TableColumn(name) for name in flag_columns}
         for name, kind in _FLAG_TYPES.items():
             self._flag[name].kinds.add(kind)
-        self.count = 0
 
     def declare(self, columns: Mapping[str, Any]) -> None:
         """The input's columns, with their Arrow types where it has them."""
@@ -53,7 +52,6 @@ class Results:
         for name, column in self._flag.items():
             column.see([flag.get(name) for _, flag in rows])
         pickle.dump([(row, [flag.get(name) for name in self._flag]) for row, flag in rows], self._spool)
-        self.count += len(rows)
 
     def table(self) -> Table:
         taken = {name.strip().lower() for name in self._own}
