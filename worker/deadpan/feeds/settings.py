@@ -65,11 +65,6 @@ class MappingSettings(Settings):
     def _from_variable(cls, feeds: Any) -> Any:
         return json.loads(feeds) if isinstance(feeds, str) else feeds
 
-    def unused(self) -> Unused:
-        yield from super().unused()
-        if not self.polarity_field and not any(feed.polarity for feed in self.feeds.values()):
-            yield ["polarity_scale"], "without --polarity-field"
-
     def feed_table(self, topic: str) -> FeedSettings:
         """The topic's own table, else the first whose glob matches."""
         matches = (feed for glob, feed in self.feeds.items() if fnmatchcase(topic, glob))
@@ -87,6 +82,11 @@ class ReadSettings(MappingSettings, title="reading records"):
     polarity_scale: PolarityScale = Field(
         "signed", description="That sentiment's scale: signed (0 is neutral), unit (0 to 1), stars (1 to 5) or label."
     )
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if not self.polarity_field and not any(feed.polarity for feed in self.feeds.values()):
+            yield ["polarity_scale"], "without --polarity-field"
 
     def feed(self, topic: str) -> FeedSettings:
         """The topic's table, with the general options filled in."""
