@@ -96,7 +96,7 @@ class Build:
             architecture="transformer",
             encoder=str(self.work / "encoder") if self.commercial else None,
             checkpoint=self.work / "transformer.pt",
-            epochs=2,
+            epochs=3 if self.commercial else 2,  # It has half the rows, and no head start.
             learning_rate=1e-4,
         ).model_copy(update={"escalate": ESCALATE})
         sources = [*self._sources(data.train), *(source for bundle in behind for source in bundle.manifest.sources)]

@@ -9,12 +9,12 @@ from scipy.special import expit
 
 from corpora import FEEDS, Corpora, Row, Rows, kind_of
 from deadpan.classify.graph import Graph
-from deadpan.classify.heads import IRONY, SARCASM, Head
+from deadpan.classify.heads import IRONY, MOCK_PRAISE, SARCASM, Head
 from deadpan.records.post import Post
 from deadpan.training.data.rehearsal import answers
 from deadpan.training.data.rows import implied_labels
 from deadpan.training.data.written import written, written_posts
-from deadpan.tuning.examples import Example, Examples, joined
+from deadpan.tuning.examples import Example, Examples, base_rate, joined, log_odds
 
 # For each file: at most this many rows without a model label, for the transformer and for the fast model.
 BENCHMARKS = {
@@ -35,8 +35,8 @@ POLARITY = {
 SIFTED = {"en": ["labelled/en-ptacek.train", "labelled/en-ghosh.train", "unlabelled/en-tweets"], "es": [], "it": []}
 """Of these, only the model-labelled rows are used: their hashtag labels would teach tone, and not meaning."""
 
-KEPT = {"mock praise": 1.0, "irony": 0.6, "praise": 0.8}
-KEPT_OF_THE_REST = 0.3
+KEPT = {"mock praise": 1.0, "irony": 0.6, "praise": 0.9}
+KEPT_OF_THE_REST = 0.25
 """The transformer's time goes to the posts that it could confuse."""
 FEED_MOCK_PRAISE_REPEATS = 3
 RETYPED = 250
@@ -70,6 +70,9 @@ def lessons(corpora: Corpora, allowed: Allowed, lang: str, slow: bool, teacher: 
         taught = expit(answers(teacher, benchmarks) + benchmarks.offsets)[:, heads]
         benchmarks.labels[:, heads] = (benchmarks.labels[:, heads] + taught) / 2
     rows = (real + ours).at_corpus_odds()
+    # The sifted tweets are rich in mock praise because they are typical of it, which the model may well learn.
+    sifted = np.isin(rows.corpora, [name.partition("/")[2].removesuffix(".train") for name in SIFTED[lang]])
+    rows.offsets[sifted, MOCK_PRAISE] = log_odds(base_rate(examples(feeds).mock_praise)) if feeds else 0
     return joined([_with_harmless_parents(rows, lang, draw) if slow else rows, benchmarks])
 
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from deadpan.classify.settings import ModelSettings
 from deadpan.errors import DeadpanError
 from deadpan.records.tags import route_name
-from deadpan.settings import POSITIONAL
+from deadpan.settings import POSITIONAL, Unused
 
 
 class Options(ModelSettings):
@@ -28,6 +28,13 @@ class Options(ModelSettings):
         (), description="import: the labels that mean ironic, by name or number. Default: those named so."
     )
     int8: bool = Field(True, description="import: quantise the graph.")
+
+    def unused(self) -> Unused:
+        yield ("sensitivity", "invert_risk"), "to the bundles themselves"
+        if self.task != "import":
+            yield ("route", "out", "positive", "int8"), f"with {self.task}"
+        if self.task != "list":
+            yield ("profile", "models" if self.task == "import" else "commercial"), f"with {self.task}"
 
 
 def main(options: Options) -> int:

@@ -7,10 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, FilePath, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
 from deadpan.classify.manifest import GraphSpec
-from deadpan.errors import DeadpanError
 from deadpan.files.columns import ColumnSettings, TextColumnSettings
 from deadpan.records.tags import route_name
-from deadpan.settings import POSITIONAL, Settings
+from deadpan.settings import POSITIONAL, Settings, Unused
 
 PAPERS = ("courier", "aspie96", "scomodi")
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -27,7 +26,7 @@ _READ_BY = {
 }
 
 
-class FitSettings(Settings):
+class FitSettings(Settings, title="Model"):
     """Those that architectures read."""
 
     architecture: Literal["ngrams", "transformer", "courier", "aspie96", "scomodi"] = Field(
@@ -88,27 +87,29 @@ class TrainSettings(FitSettings, ColumnSettings):
     about: FilePath | None = Field(None, description="Markdown for the card, such as the data's credits.")
 
     @model_validator(mode="after")
-    def _options_fit_the_architecture(self) -> Self:
-        given = {name for name in self.model_fields_set if getattr(self, name)}
-        if self.start_from:
-            ignored, beside = (
-                given & {"encoder", "checkpoint", "bootstrap", "behind", "word_vectors", *_LEXICONS},
-                "--start-from",
-            )
-            ignored |= given & {"architecture"} if self.architecture in PAPERS else set()
-        else:
-            read = _READ_BY[self.architecture] + (_NETWORK if self.architecture == "ngrams" and self.encoder else ())
-            ignored, beside = given & set().union(*_READ_BY.values()) - set(read), f"--architecture {self.architecture}"
-        if ignored:
-            raise ValueError(f"--{min(ignored).replace('_', '-')} does nothing with {beside}; leave it out")
-        if not self.behind and (ignored := given & {"escalate", "traffic"}):
-            raise ValueError(f"--{min(ignored)} does nothing without --behind; leave it out")
+    def _options_agree(self) -> Self:
         if self.bootstrap and (self.checkpoint or self.distil):
             raise ValueError("--bootstrap cannot be used with --checkpoint or --distil")
         for name, _, _ in (share.rpartition("=") for share in self.escalate):
             if name and route_name(name) not in self.route:
                 raise ValueError(f"--escalate names {name}, which is not a --route")
         return self
+
+    def unused(self) -> Unused:
+        yield from self.unused_for([*self.files, *self.dev, *self.feed, *self.sincere, *self.traffic])
+        if self.start_from:
+            from deadpan.classify.bundle import name_bundle  # It imports onnxruntime, which --help does without.
+
+            yield ("encoder", "checkpoint", "bootstrap", "behind", "word_vectors", *_LEXICONS), "with --start-from"
+            inherited = name_bundle(self.start_from, self.commercial).manifest.architecture
+            beside = f"with --start-from {self.start_from}, which is {inherited}"
+            yield (_NETWORK if inherited == "ngrams" else ()), beside
+            yield (["architecture"] if inherited != self.architecture else ()), beside
+        else:
+            read = _READ_BY[self.architecture] + (_NETWORK if self.architecture == "ngrams" and self.encoder else ())
+            yield sorted(set().union(*_READ_BY.values()) - set(read)), f"with --architecture {self.architecture}"
+        if not self.behind:
+            yield ("escalate", "traffic"), "without --behind"
 
     def served_routes(self, known: Iterable[str]) -> list[str]:
         """Those named, and every known variant of a language that is named bare."""
@@ -120,22 +121,12 @@ class TrainSettings(FitSettings, ColumnSettings):
             return self.model_copy(update={"architecture": "ngrams", **dict.fromkeys(_NETWORK)})
         return self.model_copy(update={"architecture": "transformer"})
 
-    def require_used(self, architecture: str) -> None:
-        """Refuse the options that do nothing to the bundle of --start-from, which has this architecture."""
-        if architecture not in ("ngrams", "transformer"):
-            raise DeadpanError(f"--start-from needs an ngrams or transformer bundle, and {self.start_from} is neither")
-        ignored = [name for name in _NETWORK if getattr(self, name) and architecture == "ngrams"]
-        if "architecture" in self.model_fields_set and self.architecture != architecture:
-            ignored.append("architecture")
-        if ignored:
-            raise DeadpanError(
-                f"--{ignored[0].replace('_', '-')} does nothing with --start-from {self.start_from}; leave it out"
-            )
-
     def share_of(self, route: str) -> float:
         shares = {name and route_name(name): share for name, _, share in (s.rpartition("=") for s in self.escalate)}
         return float(shares.get(route) or shares.get("") or ESCALATED)
 
     def unlabelled(self) -> TextColumnSettings:
         """A sample shares its text column with the labelled files, and need have no other."""
-        return TextColumnSettings.model_validate(self.model_dump(include={"text_column", "file_encoding"}))
+        return TextColumnSettings.model_validate(
+            self.model_dump(include={"text_column", "file_encoding", "feeds", "topic"})
+        )

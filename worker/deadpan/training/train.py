@@ -33,8 +33,8 @@ _CHECKED_ROWS = 500
 def train(settings: TrainSettings) -> str:
     """Write the bundle, and return its card."""
     start = name_bundle(settings.start_from, settings.commercial) if settings.start_from else None
-    if start:
-        settings.require_used(start.manifest.architecture)
+    if start and start.manifest.architecture not in ("ngrams", "transformer"):
+        raise DeadpanError(f"--start-from needs an ngrams or transformer bundle, and {start.folder} is neither")
     behind = [name_bundle(name, settings.commercial) for name in settings.behind]
     sources = sources_of(settings, [start] if start else behind)
     with new_bundle(settings.out) as folder:

@@ -36,7 +36,9 @@ ENCODING = {"context_characters": 160, "ends": [220, 110]}
 EXITS = (5, 8)
 """The layers after which a post may leave."""
 EXIT_WEIGHT = 0.25
+MOOD_SHARE = 0.5
 
+_MOOD_OF_A_CLOSE_CALL = 2.0  # Taking it off again leaves the close calls near 0.
 _PADDING = -1
 _BAND_ROWS = 3_000
 # Quantisation looks at one post to learn which channels carry outsized values.
@@ -126,6 +128,8 @@ def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | No
         _fine_tune(trained, train, heads, settings)
         if settings.checkpoint:
             torch.save(network.state_dict(), settings.checkpoint)
+    if {"mock_praise", "praise", "complaint"} <= set(heads) and not (start and "mock_praise" in start.spec.outputs):
+        _lean_on_mood(network, heads)
     # The bands compare the model with itself, so any posts will do, though unseen ones are better.
     draw = np.random.default_rng(settings.seed)
     sample = dev.select(draw.permutation(len(dev))[:_BAND_ROWS]) + train.select(draw.permutation(len(train))[:500])
@@ -156,6 +160,16 @@ def _fine_tune(trained: TrainedTransformer, train: Examples, heads: Sequence[Hea
 
     for _ in descend(network, tqdm(batches, desc="fine-tuning", mininterval=5), loss, optimiser):
         schedule.step()
+
+
+@torch.no_grad()
+def _lean_on_mood(network: Network, heads: Sequence[Head]) -> None:
+    """Inverting a plain complaint does little harm and inverting praise does much, so mood counts as evidence."""
+    mock, praise, complaint = map(heads.index, ("mock_praise", "praise", "complaint"))
+    for layer in network.answering:
+        for values in (layer.weight, layer.bias):
+            values[mock] += MOOD_SHARE * (values[complaint] - values[praise])
+        layer.bias[mock] -= _MOOD_OF_A_CLOSE_CALL
 
 
 def _pretrained(name: str) -> tuple[Any, Tokenizer]:
