@@ -18,6 +18,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from deadpan.errors import DeadpanError
 from deadpan.files.formats.documents import record_batches
 from deadpan.files.formats.streams import zstd
 from deadpan.files.tables import BadRow, TextColumnSettings, scan_rows
@@ -184,7 +185,7 @@ WRONG_AS_A_WHOLE = [
     ("a.jsonl", "".join(f'{{"body": "Hi", "f{n}": 1}}\n' for n in range(3000)), "--text-column (likely 'body')"),
     ("a.jsonl", '{"text": ["a"]}\n' * 20, "none of the first 20 records can be read"),
     ("a.csv", f'user,said\nann,"{TEXT}"\n', "--text-column (likely 'said')"),
-    ("a.csv", f'0,ann,"{TEXT}"\n4,bob,"{TEXT}"\n', "with no header, its number (likely 3)"),
+    ("a.csv", f'0,ann,"{TEXT}"\n4,bob,"{TEXT}"\n', "with no header, give its number (likely 3)"),
     ("a.txt", "Lovely\nFine\n", "--input-format text"),
     ("a.dat", "id,text\n1,a\n", "end the name of a table in .csv"),
     ("a.gz", gzip.compress(b"Lovely\nFine\n"), "--input-format text"),
@@ -236,3 +237,27 @@ def test_memory_does_not_grow_with_the_file(tmp_path, name):
         return peak
 
     assert peak(9000) < 1.3 * peak(3000)
+
+
+@pytest.mark.parametrize(
+    ("name", "whole"),
+    [
+        ("a.gz", gzip.compress(LINES, mtime=0)),
+        ("a.csv.zst", long_window(TABLE)),
+        ("a.js", b"window.YTD.tweets.part0 = [" + LINES.replace(b"\n", b",\n", 1) + b"]"),
+        ("a.parquet", parquet(pa.table({"id": [1, 2], "text": ["a", "b"], "tags": [["a"], []]}))),
+    ],
+    ids=["gzip", "zstd", "archive", "parquet"],
+)
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(scan, name, whole):
+    draw, refused = random.Random(name), 0
+    for _ in range(200):
+        damaged, place = bytearray(whole), draw.randrange(len(whole))
+        damaged[place : place + draw.randrange(3)] = draw.choices(b'",[]{}\\\0\xff1', k=1)
+        try:
+            rows = scan(bytes(damaged), name)
+        except DeadpanError:
+            refused += 1
+        else:
+            assert all(isinstance(row, BadRow) or isinstance(row.post.text, str) for row in rows)
+    assert refused > 10

@@ -103,10 +103,17 @@ def test_parquet_keeps_its_types(written, tmp_path):
         "tags": [[{"a": 1}], []],
         "raw": [b"\xff", b""],
         "small": pa.array([1, None], pa.int8()),
+        "half": pa.array([0.5, None]).cast(pa.float16()),
+        "key": pa.array([bytes(16), None], pa.uuid()),
+        "pairs": pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int64())),
+        "took": pa.array([1000, None], pa.duration("ns")),
+        "clock": pa.array([1000, None], pa.time64("us")),
+        "edits": pa.array([[1_700_000_000_123_456_789], None], pa.list_(pa.timestamp("ns"))),
+        "nothing": pa.nulls(2),
     }
     pq.write_table(pa.table(columns), source := tmp_path / "posts.parquet")
     written("parquet", None, source)
-    assert pq.read_table(tmp_path / "out/flags.parquet", columns=list(columns)).equals(pq.read_table(source))
+    assert pq.read_table(tmp_path / "out/flags.parquet", columns=list(columns)) == pq.read_table(source)
     for suffix in ("csv", "xlsx", "jsonl"):
         next((tmp_path / "out").iterdir()).unlink()
         assert written(suffix, None, source)[0]["at"].startswith("2023-11-14 23:13:20.123456789")
@@ -115,11 +122,20 @@ def test_parquet_keeps_its_types(written, tmp_path):
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
 def test_a_workbook_keeps_its_numbers_and_dates(written, tmp_path, suffix):
     book = openpyxl.Workbook()
-    for row in (["text", "stars", "at"], ["a", 5, datetime(2024, 3, 1, 9)], ["b", None, None], ["c", 1, date(2024, 3, 2)]):
+    for row in (
+        ["text", "stars", "at"],
+        ["a", 5, datetime(2024, 3, 1, 9)],
+        ["b", None, None],
+        ["c", 1, date(2024, 3, 2)],
+    ):
         book.active.append(row)
     book.save(source := tmp_path / "posts.xlsx")
     rows = written(suffix, None, source)
-    assert [(row["stars"], row["at"]) for row in rows] == [(5, datetime(2024, 3, 1, 9)), (None, None), (1, datetime(2024, 3, 2))]
+    assert [(row["stars"], row["at"]) for row in rows] == [
+        (5, datetime(2024, 3, 1, 9)),
+        (None, None),
+        (1, datetime(2024, 3, 2)),
+    ]
 
 
 def test_a_parquet_column_of_mixed_values_loses_no_digit(written):

@@ -30,7 +30,7 @@ def is_frame(value: Any) -> bool:
 
 def frame_records(frame: Any, text_column: str, polarity_field: str | None) -> Iterator[dict[str, Any]]:
     """Columns are matched as a table's are. A frame with no text column may hold a feed's records."""
-    columns = post_columns(TextColumnSettings(text_column=str(text_column)))
+    columns = post_columns(TextColumnSettings.model_validate({"text_column": text_column}))
     header = Header.of("the data frame", list(map(str, frame.columns)), columns)
     rows = frame.itertuples(index=False, name=None) if hasattr(frame, "itertuples") else frame.iter_rows()
     top = [list(map(builtin, row)) for row in islice(rows, HEADER_SEARCH_ROWS)]

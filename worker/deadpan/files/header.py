@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, Self
 
 from deadpan.errors import DeadpanError
 from deadpan.files.cells import are_zero_filled, single_as_rounded, zero_filled_as_rounded
-from deadpan.files.columns import Column, has_header, locate
+from deadpan.files.columns import Column, has_header, locate, quote
 from deadpan.files.diagnosis import is_text_name, likely_text, suggestion
 from deadpan.files.formats import HEADER_SEARCH_ROWS, Grid, cell_text
 
 _SINGLE_FLOATS = ("float32", "float")  # As numpy and as Arrow name them.
+_WORDS_OF_A_POST = 7
 _SPELLED_ALIKE = ("id", "lang", "country", "parent_id", "context")
 
 
@@ -61,7 +62,7 @@ class Header:
             if column.number is not None:
                 cause = f"no column {column.number} for --{column.field}-column; they are numbered 1 to {self.width}"
             else:
-                cause = column.missing(self.headings) + (self._hint(sample) if column.field == "text" else "")
+                cause = self._no_text(column, sample) if column.field == "text" else column.missing(self.headings)
             raise DeadpanError(f"{self.place}: {cause}")
 
     def fields(self, cells: Sequence[Any]) -> dict[str, Any]:
@@ -91,13 +92,18 @@ class Header:
         # The feeds would read a decimal as a float, and round it.
         return TableRecord(own, own | alike | {name: str(one) for name, one in alike.items() if type(one) is Decimal})
 
-    def _hint(self, sample: Iterable[Sequence[Any]]) -> str:
+    def _no_text(self, column: Column, sample: Iterable[Sequence[Any]]) -> str:
         rows = list(sample)
         numbered = likely_text({str(number): cell for number, cell in enumerate(cells, 1)} for cells in rows)
-        hint = f"{suggestion(map(self.by_name, rows))}, or with no header, its number"
+        likely = f" (likely {numbered[0]})" if numbered else ""
         if len(self.headings) == 1:
-            return f"{hint} (1); for one text to a line, use --input-format text"
-        return f"{hint} (likely {numbered[0]})" if numbered else hint
+            other_way = "or for one text to a line, use --input-format text"
+        else:
+            other_way = f"or with no header, give its number{likely}"
+        if any(len(heading.split()) >= _WORDS_OF_A_POST for heading in self.headings):
+            wanted = quote(column.names[0])
+            return f"no column named {wanted}, and this row may be a post; name one with --text-column, {other_way}"
+        return f"{column.missing(self.headings)}{suggestion(map(self.by_name, rows))}, {other_way}"
 
 
 def read_header(source: object, grid: Grid, columns: Sequence[Column]) -> tuple[Header, Grid]:

@@ -84,8 +84,8 @@ def _by_widths(top: Sequence[str]) -> tuple[int, str, int]:
     """The same with no header: the separator is the one that gives most rows one width."""
     choices = [(0.5, 0, 1, ",")]
     for separator in _SEPARATORS:
-        quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-        rows = csv.reader((line[: MAX_RECORD_BYTES // len(top)] for line in top), delimiter=separator, quoting=quoting)
+        starts = (line[: MAX_RECORD_BYTES // len(top)] for line in top)
+        rows = csv.reader(starts, delimiter=separator, quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_ALL)
         widths = Counter(len(cells) for cells in rows if any(map(str.strip, cells)))
         for width, count in widths.most_common(1):
             # Posts are full of commas, so any other separator wins a tie.

@@ -24,7 +24,8 @@ else:
     from backports import zstd
 
 _READ_BYTES = 1 << 18
-_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # Reddit's dumps are made with `zstd --long=31`.
+# Reddit's dumps are made with `zstd --long=31`.
+_LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 _COMPRESSED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,

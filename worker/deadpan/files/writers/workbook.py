@@ -23,7 +23,7 @@ def write_workbook(path: Path, table: Table) -> None:
     rows, names, cut = table.rows(), [column.name for column in table.columns], 0
     try:
         with Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
-            times = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
+            times: dict[type, str] = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
             formats = {kind: book.add_format({"num_format": spelling}) for kind, spelling in times.items()}
             first = list(islice(rows, 1))
             while True:
