@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from deadpan.cli import COMMANDS, load_command
+from deadpan.cli.options import parse_options
+from deadpan.errors import DeadpanError
 
 TEXT = ("score", "--text", "Grazie mille")
 SCORE = (*TEXT, "--config", "deadpan.toml")
@@ -81,6 +83,26 @@ def test_a_wrong_variable_is_named_and_a_misspelt_one_gets_a_warning(command, mo
 )
 def test_wrong_arguments_get_one_line(command, arguments, cause):
     assert command(*arguments).refusal.startswith(f"deadpan {arguments[0]}: {cause}")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("check", "--redis-ttl", 5), "--redis-ttl does nothing without --redis"),
+        (("check", "--registry-username", "me"), "--registry-username does nothing without --registry"),
+        (("check", "--enrich-field", "tone"), "--enrich-field does nothing without --mode enrich"),
+        ((*TEXT, "--text-column", "body"), "--text-column does nothing with --text"),
+        (("evaluate", "a.csv", "--sheet", "one"), "--sheet does nothing without a workbook"),
+        (("evaluate", "a.csv", "--polarity-scale", "stars"), "--polarity-scale does nothing without --polarity-field"),
+    ],
+)
+def test_an_argument_that_would_be_ignored_is_refused_but_not_a_shared_variable(arguments, cause, monkeypatch):
+    name, *rest, option, value = map(str, arguments)
+    model, field = load_command(name).Options, option[2:].replace("-", "_")
+    with pytest.raises(DeadpanError, match=cause):
+        parse_options(model, name, [*rest, option, value])
+    monkeypatch.setenv(f"DEADPAN_{field.upper()}", value)
+    assert str(getattr(parse_options(model, name, rest), field)) == value
 
 
 def test_the_version_is_the_packages(command):
