@@ -17,7 +17,8 @@ SAVED_MINUTES = 10
 MOST_AT_RANDOM = 0.05
 """Of a quiet feed."""
 
-_UNSURE_FROM, _UNSURE_TO = 0.3, 0.7
+_SUSPECT = 0.1  # Mock praise is rare, so this is already several times a post's usual chance.
+_UNSURE_FROM, _UNSURE_TO = 0.3, 0.7  # Of irony, where a bundle has no mock-praise head.
 
 
 class Sampler:
@@ -54,8 +55,9 @@ class Sampler:
 def _kind(flag: Flag) -> Reason | None:
     if flag.action != "keep":
         return "inversion" if flag.action == "invert" else "close_call"
-    chance = flag.irony if flag.mock_praise is None else flag.mock_praise
-    return "close_call" if chance is not None and _UNSURE_FROM <= chance <= _UNSURE_TO else None
+    if flag.mock_praise is not None:
+        return "close_call" if flag.mock_praise >= _SUSPECT else None
+    return "close_call" if flag.irony is not None and _UNSURE_FROM <= flag.irony <= _UNSURE_TO else None
 
 
 class _Quota:
