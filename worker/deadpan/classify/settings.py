@@ -15,7 +15,7 @@ RISKS = (0.002, 0.005, DEFAULT_RISK, 0.02, 0.05)
 """The values of `--invert-risk` that a bundle measures. Those between are interpolated."""
 
 
-class ModelSettings(Settings):
+class ModelSettings(Settings, title="models"):
     profile: Profile | None = Field(None, description="fast or accurate. Default: the best that each route offers.")
     sensitivity: Sensitivity = Field(
         "cautious", description="cautious or balanced. Moves `ironic` and `sarcastic`, never `action` or `weight`."

@@ -26,7 +26,7 @@ _READ_BY = {
 }
 
 
-class FitSettings(Settings, title="Model"):
+class FitSettings(Settings, title="fitting"):
     """Those that architectures read."""
 
     architecture: Literal["ngrams", "transformer", "courier", "aspie96", "scomodi"] = Field(
@@ -58,14 +58,7 @@ class FitSettings(Settings, title="Model"):
     )
 
 
-class TrainSettings(FitSettings, ColumnSettings):
-    """Make a bundle from labelled JSON Lines, CSV, TSV or Excel files."""
-
-    files: Annotated[tuple[Path, ...], POSITIONAL] = Field(min_length=1, description="The labelled files.")
-    route: tuple[Annotated[str, AfterValidator(route_name)], ...] = Field(
-        min_length=1, description="The routes that the bundle serves, such as de or es-AR."
-    )
-    out: Path = Field(description="The bundle's folder. A bundle that is already there is replaced.")
+class ThresholdSettings(Settings, title="thresholds"):
     dev: tuple[Path, ...] = Field((), description="Labelled files to choose on. Default: a fifth of the rows.")
     feed: tuple[Path, ...] = Field((), description="Samples of an ordinary feed, of which at most 1% is inverted.")
     sincere: tuple[Path, ...] = Field(
@@ -74,17 +67,33 @@ class TrainSettings(FitSettings, ColumnSettings):
     polarity: tuple[Path, ...] = Field(
         (), description="JSON Lines of posts with their literal and intended polarity, to fit the weights to."
     )
-    distil: tuple[Path, ...] = Field((), description="JSON Lines of posts with a teacher's probabilities, to fit too.")
+
+
+class CascadeSettings(Settings, title="cascade"):
     behind: tuple[Path, ...] = Field((), description="Fast bundles that settle the clear cases before this model.")
     escalate: tuple[Annotated[str, StringConstraints(pattern=r"^([\w-]+=)?(0?\.\d+|1(\.0*)?)$")], ...] = Field(
         (), description=f"With --behind: the share of text that this model sees ({ESCALATED}), or ROUTE=SHARE."
     )
     traffic: tuple[Path, ...] = Field((), description="The posts of which --escalate is a share. Default: --feed.")
+
+
+class TermsSettings(Settings, title="terms"):
     terms: str | None = Field(None, description="The terms of your files, for the manifest: a licence, or our own.")
     commercial: bool = Field(
         False, description="Your files allow commercial use. Takes the commercial bundles, and refuses other terms."
     )
     about: FilePath | None = Field(None, description="Markdown for the card, such as the data's credits.")
+
+
+class TrainSettings(TermsSettings, CascadeSettings, ThresholdSettings, FitSettings, ColumnSettings):
+    """Make a bundle from labelled JSON Lines, CSV, TSV or Excel files."""
+
+    files: Annotated[tuple[Path, ...], POSITIONAL] = Field(min_length=1, description="The labelled files.")
+    route: tuple[Annotated[str, AfterValidator(route_name)], ...] = Field(
+        min_length=1, description="The routes that the bundle serves, such as de or es-AR."
+    )
+    out: Path = Field(description="The bundle's folder. A bundle that is already there is replaced.")
+    distil: tuple[Path, ...] = Field((), description="JSON Lines of posts with a teacher's probabilities, to fit too.")
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
