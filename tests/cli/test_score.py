@@ -10,7 +10,9 @@ import pytest
 
 from deadpan import scoring
 from deadpan.classify.classifier import Classifier
+from deadpan.cli import evaluate
 from deadpan.cli.main import main
+from deadpan.cli.options import parse_options
 from deadpan.files import progress
 from feeds.payloads import EVENTS, PAGES, SHAPES, TEXT, plain
 
@@ -160,6 +162,22 @@ def test_the_workers_config_lends_its_mapping_but_not_its_outputs(score, tmp_pat
     config.write_text('mode = "enrich"\n[feeds.reviews]\ntext = "review.body"\nid = "key"\n')
     content = json.dumps({"key": "a", "review": {"body": TEXT}})
     assert summary(score("--config", config, "--topic", "reviews", content=content)) == ["a"]
+
+
+def test_the_out_that_is_meant_for_train_does_not_redirect_score(score, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DEADPAN_OUT", "bundles")
+    (config := tmp_path / "deadpan.toml").write_text('out = "bundles"\n')
+    assert summary(score("--config", config, content=line("a"))) == ["a"]
+    config.write_text('out = "bundles"\n[score]\nout = "flags.jsonl"\n')
+    assert score("--config", config, content=line("a")).lines == []
+    assert json.loads((tmp_path / "flags.jsonl").read_text())["flag_id"] == "a"
+
+
+def test_the_topic_that_is_meant_for_score_does_not_change_how_labels_are_read(tmp_path):
+    (config := tmp_path / "deadpan.toml").write_text('topic = "a"\ninput_format = "text"\n[feeds.a]\ntext = "b"\n')
+    options = parse_options(evaluate.Options, "evaluate", ["labels.csv", "--config", str(config)])
+    assert (options.file_feed().format, options.file_feed().text) == ("json", ())
 
 
 def test_explain_adds_to_the_same_flag(score):

@@ -14,6 +14,7 @@ from deadpan.errors import DeadpanError
 from deadpan.feeds.settings import ReadSettings
 from deadpan.files.tables import BadRow, ColumnSettings, read_rows, scan_rows
 from deadpan.records.exchange import Record
+from deadpan.records.post import Post
 from feeds.payloads import EVENTS, PAGES, SHAPES
 
 POSTS = [("Oh great, rain", True), ('Qué día "tan" bonito', False)]
@@ -217,6 +218,24 @@ def test_each_post_of_a_page_an_envelope_or_a_mapping_has_its_own_label(read, wr
     rows = read("a.jsonl", "\n".join(map(json.dumps, records)), **settings)
     assert labelled(rows) == POSTS
     assert rows[0].place != rows[1].place
+
+
+@pytest.mark.parametrize("labels", ["required", "ignored"])
+@pytest.mark.parametrize("layout", ["{}", "[{}]"])
+@pytest.mark.parametrize(("text", "lang"), [("text", "language"), ("text", "Lang"), ("Text", "LANGUAGE")])
+def test_a_json_files_names_match_as_a_tables_do(read, labels, layout, text, lang):
+    record = {text: "a", "ID": 7, lang: "es", "Country": "MX", "Context": "b", "Irony": 1}
+    [row] = read("a.jsonl", layout.format(json.dumps(record)), labels)
+    assert row.post == Post("a", "7", "es", "MX", context="b")
+
+
+def test_the_workers_own_names_come_first(read):
+    [row] = read("a.jsonl", '{"text": "a", "lang": "it", "language": "es", "ID": {"a": 1}, "irony": 1}')
+    assert row.post == Post("a", lang="it")
+
+
+def test_a_glob_in_the_workers_config_leaves_labelled_files_alone(read):
+    assert labelled(read("a.csv", CLEAN, feeds={"*": {"format": "text"}})) == POSTS
 
 
 def test_mock_praise_alone_is_a_label(read):

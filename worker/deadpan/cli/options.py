@@ -67,7 +67,7 @@ def _from_variables(model: type[Settings], command: str) -> dict[str, Any]:
         for name in sorted(strangers - known):
             warning = f"{name} is not an option of any command, and is ignored; {suggestion(name, known)}"
             print(f"deadpan {command}: warning: {warning}", file=sys.stderr)
-    return EnvSettingsSource(type("Variables", (model, _Variables), {}))()
+    return _shared(EnvSettingsSource(type("Variables", (model, _Variables), {}))(), command)
 
 
 def _from_file(path: Path, command: str, fields: Collection[str]) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _from_file(path: Path, command: str, fields: Collection[str]) -> dict[str, A
     except (OSError, ValueError, RecursionError) as error:
         raise DeadpanError(f"cannot read the config file {path}: {error}") from None
     tables = {name: document.pop(name) for name in COMMANDS if isinstance(document.get(name), dict)}
-    values = _snake_case(document, path)
+    values = _shared(_snake_case(document, path), command)
     if values.keys() - fields:
         _require_known(values, _options_of(*COMMANDS), f"{path}: no command has an option")
     for name in ("run", command) if COMMANDS[command].acts_for_the_worker else (command,):
@@ -85,6 +85,10 @@ def _from_file(path: Path, command: str, fields: Collection[str]) -> dict[str, A
             _require_known(table, _options_of(name), f"{path}: [{name}] has no option")
         values |= table
     return {name: value for name, value in values.items() if name in fields}
+
+
+def _shared(values: Mapping[str, Any], command: str) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in COMMANDS[command].unshared}
 
 
 def _require_known(names: Collection[str], known: set[str], complaint: str) -> None:

@@ -84,6 +84,10 @@ class ColumnSettings(TextColumnSettings, title="files and columns"):
     sarcasm_column: str | None = Field(None, description="Whether it is sarcastic. Default: sarcasm, if there is one.")
     topic_column: str | None = Field(None, description="The post's topic. Default: topic, if there is one.")
 
+    def feed_table(self, topic: str) -> FeedSettings:
+        """A glob in the worker's config is not meant for labelled files, unless a topic is named."""
+        return super().feed_table(topic) if topic else FeedSettings()
+
 
 @dataclass(frozen=True)
 class Column:

@@ -1,10 +1,11 @@
 """One record or row to its posts, through the feeds, with what stands beside each post."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from msgspec import Struct
+import msgspec
 
 from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.feeds.decoding import decode_json
@@ -16,13 +17,15 @@ from deadpan.feeds.settings import FeedSettings
 from deadpan.files.cells import id_of, number_of, plain_post, text_of
 from deadpan.files.columns import Column, TextColumnSettings, locate, paths_for
 from deadpan.files.diagnosis import no_text
-from deadpan.files.header import Header, TableRecord
+from deadpan.files.header import POST_DETAILS, Header, TableRecord
 from deadpan.records.post import MAX_RECORD_BYTES, Post
 
 Fields = Mapping[str, Any]
 
+_decode_names = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
-class Entry(Struct):
+
+class Entry(msgspec.Struct):
     """A record of a file, or a row of a table."""
 
     number: int
@@ -51,12 +54,13 @@ class EntryReader:
         self._left_out = [field for field in ("id", "context") if getattr(settings, f"{field}_column") == ""]
         self._finds_beside = bool(finds_beside or self._chosen)
         self._needs_fields = self._finds_beside or keeps_fields
-        self._reader = Reader(feed, keeps_origins=self._needs_fields)
+        self._reader = Reader(feed, keeps_origins=True)
         self._plain_reader = Reader(FeedSettings(default_lang=feed.default_lang, polarity_scale=feed.polarity_scale))
         self._paths = [(c.field, parse_paths(paths_for(c.names[0]))) for c in columns if c.is_named]
         self._unseen = {c.field: c for c in columns if c.is_named and c.field != "text"}
         self._names: Sequence[str] | None = None  # Of some record, for a message.
         self._locate = lru_cache(maxsize=256)(self._keys_of_fields)
+        self._respelled = lru_cache(maxsize=256)(self._respelled_keys)
 
     def of_row(self, number: int, cells: Sequence[Any], header: Header) -> Entry:
         own = [header.by_name(cells)] if self._keeps_fields else ()
@@ -97,7 +101,12 @@ class EntryReader:
         return next(iter(self._unseen.values())).missing(self._names)
 
     def _read_known(self, entry: Entry, record: bytes) -> bool:
-        """The quick way, which decodes only what the feeds read."""
+        """The quick way, which decodes only what the feeds read. False if the whole record is needed."""
+        try:
+            if self._respelled(tuple(_decode_names(record))):
+                return False
+        except (ValueError, RecursionError):  # An array, or not strictly JSON.
+            return False
         try:
             entry.reading = self._reader.read(record)
         except NoTextError:
@@ -110,9 +119,12 @@ class EntryReader:
         except BadRecordError as error:
             self._read_as_row(entry, document, error)
             return
+        posts = posts_of(entry.reading)
+        if self.text_name is not None:
+            for post in posts:
+                self._fill_respelled(post)
         if not self._finds_beside:
             return
-        posts = posts_of(entry.reading)
         # What stands beside a whole page belongs to none of its posts.
         around = _layers(document) if len(posts) == 1 else ()
         entry.beside = [self._find((post.origin, *around)) for post in posts]
@@ -122,6 +134,19 @@ class EntryReader:
             if "context" in self._chosen:
                 post.context = text_of(fields, "context") or None
             self._reader.read(post)
+
+    def _fill_respelled(self, post: Post) -> None:
+        """A file's `ID` or `language` does what a table's would."""
+        row = post.origin if isinstance(post.origin, dict) else {}
+        for field, key in self._respelled(tuple(row)):
+            if getattr(post, field) is None and type(row[key]) in (str, int, float):
+                setattr(post, field, plain_post({field: row[key]}, escapes_breaks=False)[field])
+                self._reader.read(post)
+
+    def _respelled_keys(self, keys: tuple[str, ...]) -> list[tuple[str, str]]:
+        with suppress(BadRecordError):
+            return [(field, key) for field, key in self._locate(keys) if field in POST_DETAILS and field not in keys]
+        return []
 
     def _read_as_row(self, entry: Entry, document: Any, error: BadRecordError) -> None:
         """What the feeds cannot place may be a table's rows, whose names match in any letter case."""

@@ -15,7 +15,7 @@ from deadpan.files.formats import HEADER_SEARCH_ROWS, Grid, cell_text
 
 _SINGLE_FLOATS = ("float32", "float")  # As numpy and as Arrow name them.
 _WORDS_OF_A_POST = 7
-_SPELLED_ALIKE = ("id", "lang", "country", "parent_id", "context")
+POST_DETAILS = ("id", "lang", "country", "parent_id", "context")
 
 
 class TableRecord(NamedTuple):
@@ -88,7 +88,7 @@ class Header:
 
     def as_record(self, cells: Sequence[Any]) -> TableRecord:
         own, fields = self.by_name(cells), self.fields(cells)
-        alike = {name: fields[name] for name in _SPELLED_ALIKE if name in fields}
+        alike = {name: fields[name] for name in POST_DETAILS if name in fields}
         # The feeds would read a decimal as a float, and round it.
         return TableRecord(own, own | alike | {name: str(one) for name, one in alike.items() if type(one) is Decimal})
 
