@@ -21,7 +21,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.topic }} is {{ $labels.reason }}, and paused. Other topics go on. Run deadpan check."
+          summary: "{{ $labels.topic }} is paused ({{ $labels.reason }}). Other topics go on. Run deadpan check."
 
       - alert: DeadpanRestarting
         expr: changes(process_start_time_seconds[30m]) > 3 and on (instance) last_over_time(deadpan_assigned_partitions[30m])

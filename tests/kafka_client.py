@@ -4,7 +4,7 @@ import json
 import time
 import uuid
 
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 from servers.process import wait_until
@@ -75,8 +75,17 @@ class KafkaClient:
 
     def size(self, topic):
         """The sum of the topic's end offsets."""
-        wanted = dict.fromkeys(self.partitions(topic), OffsetSpec.latest())
-        return sum(end.result().offset for end in self.admin.list_offsets(wanted).values()) if wanted else 0
+
+        def ends():
+            wanted = dict.fromkeys(self.partitions(topic), OffsetSpec.latest())
+            try:
+                return [end.result().offset for end in self.admin.list_offsets(wanted).values()] if wanted else [0]
+            except KafkaException as error:
+                if error.args[0].code() != KafkaError.NOT_LEADER_FOR_PARTITION:  # The topic was only just created.
+                    raise
+                return None
+
+        return sum(wait_until(ends, f"a leader for {topic}"))
 
     def committed(self, group, topic):
         """The sum of the group's committed offsets in the topic."""

@@ -7,7 +7,6 @@ import time
 from deadpan.classify.classifier import Classifier
 from deadpan.cli.main import main
 from deadpan.pipeline import Pipeline
-from deadpan.registry import RegistryUnavailableError
 
 fault, _, argument = os.environ["FAULT"].partition("=")
 real_begin, real_flag = Pipeline.begin, Classifier.flag
@@ -19,8 +18,6 @@ def begin(self, records):
         raise ValueError(records[0].value)
     if fault == "hang" and is_marked:
         time.sleep(3600)
-    if fault == "no-registry-until" and not os.access(argument, os.F_OK):
-        raise RegistryUnavailableError("the registry does not answer")
     return real_begin(self, records)
 
 

@@ -106,17 +106,6 @@ def test_a_batch_longer_than_the_session_keeps_the_partitions_and_idleness_is_he
     assert worker.metric("deadpan_rebalances_total") == 1
 
 
-def test_a_registry_outage_is_waited_out_past_the_stall_timeout(flow, tmp_path):
-    flow.post(200)
-    worker = flow.start(f"no-registry-until={tmp_path / 'back'}", stall_timeout=2)
-    worker.until(lambda: worker.metric("deadpan_seconds_since_progress") >= 3, "the outage to last")
-    assert worker.metric("deadpan_outage_retries_total", service="registry") > 0
-    assert flow.committed == 0
-    (tmp_path / "back").touch()
-    flow.wait_done(worker)
-    assert (flow.flagged_ids(), flow.letters()) == (flow.sent, [])
-
-
 def test_a_deleted_output_is_not_made_again_and_nothing_is_committed_into_it(flow, kafka):
     worker = flow.start().wait_ready()
     flow.delete(flow.output)

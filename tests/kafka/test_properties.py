@@ -31,13 +31,13 @@ def test_turns_keep_each_partitions_order_and_commit_only_what_they_finished(pip
     ledger, scheduler, finished = Ledger(), Scheduler(pipeline), Counter(dict.fromkeys(ends, 0))
     ledger.open({"posts": "id"})
     while batch := ledger.enter(records, dict(ends)):
-        outcomes, unfinished = scheduler.turn(batch.records, ledger.unfinished)
+        outcomes, unfinished = scheduler.turn(pipeline.begin(batch.records), ledger.unfinished)
         for outcome in outcomes:
             record = outcome.record
             assert record.offset == finished[record.topic, record.partition]
             assert outcome.flags == whole[record.position]
             finished[record.topic, record.partition] += 1
-        ledger.note_scored(batch, unfinished)
+        ledger.note_scored(batch, (), unfinished)
         ledger.acknowledge(batch)
         assert ledger.uncommitted() == dict(finished)
         records = []

@@ -1,10 +1,85 @@
 """No record within the limits, and no one topic or partition, holds up the rest."""
 
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
+import pytest
+
+from servers.process import HOST
 
 POST = {"text": "Lovely, the train is late again", "lang": "en"}
+IN_SCHEMA_1 = b"\0\0\0\0\1"
+
+
+@pytest.fixture
+def registry():
+    """It has one JSON Schema. It fails while `is_down`, and answers nothing while `may_answer` is clear."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path)
+            server.may_answer.wait()
+            is_known = self.path.startswith("/schemas/ids/1?")
+            answer = {"schema": "{}", "schemaType": "JSON"} if is_known else {"error_code": 40403}
+            self.send_response_only(503 if server.is_down else 200 if is_known else 404)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+    with ThreadingHTTPServer((HOST, 0), Handler) as server:
+        server.url, server.asked, server.is_down = f"http://{HOST}:{server.server_port}", [], True
+        server.may_answer = threading.Event()
+        server.may_answer.set()
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        yield server
+        server.may_answer.set()
+        server.shutdown()
+
+
+def test_a_topic_waits_for_the_registry_alone_and_past_the_stall_timeout(new_flow, kafka, registry):
+    flow, plain = new_flow(2), kafka.topic("plain")
+    for partition in (0, 1):
+        flow.post(50, partition=partition)
+        flow.send(IN_SCHEMA_1 + json.dumps(POST | {"id": -1 - partition}).encode(), partition=partition)
+    worker = flow.start(topics=f"{flow.input},{plain}", registry=registry.url, stall_timeout=2).wait_ready()
+    worker.until(lambda: worker.metric("deadpan_topic_paused", topic=flow.input, reason="registry"), "the pause")
+    flow.post(100)
+    kafka.produce(plain, [POST | {"id": -3}])
+    worker.until(lambda: kafka.committed(flow.group, plain) == 1, "the other topic's commit")
+    assert flow.committed == kafka.size(flow.output) - 1 <= 100
+    assert worker.metric("deadpan_seconds_since_progress") <= 1
+    assert worker.metric("deadpan_outage_retries_total", service="registry") > 0
+    assert flow.events(worker, "registry_unavailable")[0]["topic"] == flow.input
+
+    flow.delete(plain)  # What was held is given up, and must be read again. Now there is nothing else to do.
+    worker.until(lambda: worker.metric("deadpan_seconds_since_progress") >= 3, "the outage to last")
+    registry.is_down = False
+    flow.wait_done(worker)
+    assert (flow.flagged_ids(), flow.letters()) == (["-3", "-2", "-1", *flow.sent], [])
+    assert worker.metric("deadpan_topic_paused", reason="registry") == 0
+
+
+def test_junk_that_a_slow_registry_must_be_asked_about_holds_up_no_other_topic(flow, kafka, registry):
+    junk, registry.is_down = kafka.topic("junk"), False
+    registry.may_answer.clear()
+    kafka.produce(junk, [b"\0" + number.to_bytes(4) for number in range(2, 52)])
+    worker = flow.start(topics=f"{junk},{flow.input}", registry=registry.url)
+    worker.until(lambda: registry.asked, "the first question")
+    flow.post(10)
+    flow.wait_done(worker)
+    assert (flow.flagged_ids(), kafka.committed(flow.group, junk)) == (flow.sent, 0)
+    registry.may_answer.set()
+    worker.until(lambda: kafka.committed(flow.group, junk) == 50, "the junk's commit")
+    assert [int(ours["offset"]) for _, ours in flow.letters()] == list(range(50))
+
+
+def test_posts_between_two_runs_of_junk_are_not_left_unread(flow):
+    flow.send(*[b"junk"] * 7000)
+    flow.post(1000)
+    flow.send(*[b"junk"] * 100)
+    flow.wait_done(flow.start())
+    assert flow.flagged_ids() == flow.sent
 
 
 def test_a_quiet_partition_waits_neither_for_a_backlog_nor_for_a_long_page(new_flow, kafka):

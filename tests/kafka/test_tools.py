@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 
 from redis import Redis
 
+from deadpan.kafka.producing import producer
 from deadpan.kafka.settings import ConnectionSettings
 from deadpan.kafka.tools.reader import follow
+from deadpan.pipeline import Pipeline
 from deadpan.store import FlagStore
 from servers.process import HOST, free_ports
 
@@ -71,6 +73,34 @@ def test_replay_brings_back_no_post_that_was_deleted_since(new_flow, kafka, comm
         assert [flag.id for flag in store.get_many(flow.input, list("1234567")) if flag] == ["4", "5", "6"]
     with Redis.from_url(redis_url) as redis:
         assert [number for number in "1234567" if redis.get(f"deadpan:text:{flow.input}:{number}")] == ["4", "5"]
+
+
+def test_a_backfill_brings_back_no_text_that_was_blanked_or_deleted_beside_another_deletion(new_flow, kafka, command):
+    def post(post_id, text="Oh great"):
+        return {"id": post_id, "text": text, "lang": "en"}
+
+    flow, old = new_flow(2), int(time.time() * 1000) - 60_000
+    flow.send(post("1"), post("2"), post("3"), [post("4"), post("5")], partition=0, timestamp=old)
+    flow.send(post("3", ""), partition=1, timestamp=old - 1)  # Its text came later.
+    flow.send(post("1", ""), partition=1)
+    flow.send(post("2", ""), [deletion("5"), post("6")], deletion("6"), partition=0)
+    assert command("run", **flow.options, mode="enrich", since=old, until=old + 1)[0] == 0
+    written = kafka.read_json(flow.output)
+    assert (written[0]["id"], [item["id"] for item in written[1]]) == ("3", ["4", "5"])
+    assert (written[2][0], written[3:]) == (deletion("5"), [deletion("6")])
+
+
+def test_a_backfill_names_an_output_that_is_deleted_under_it(flow, command, monkeypatch):
+    def process(pipeline, records):
+        flow.delete(flow.output)
+        return real(pipeline, records)
+
+    real = Pipeline.process
+    monkeypatch.setattr(Pipeline, "process", process)
+    monkeypatch.setattr(producer, "TOPIC_CHECK_SECONDS", 0.1)
+    flow.post(1)
+    status, printed = command("run", **flow.options, since="2000-01-01", stall_timeout=20)
+    assert status == 2 and f"{flow.output} was deleted" in printed
 
 
 def test_a_backfill_flags_its_range_of_time_and_leaves_the_group_alone(new_flow, kafka, command):

@@ -194,6 +194,29 @@ def test_a_flag_whose_replacement_was_missed_is_erased(make_pipeline, own_redis)
         wait_until(lambda: store.get("posts", "101") is None, "the erasure")
 
 
+@pytest.mark.parametrize(
+    "rights",
+    [
+        "~* +set +del +mget +ping",
+        "~* +set +del +mget +ping +eval",
+        "~*:flag:* ~*:text:* +@all",
+    ],
+)
+def test_a_user_that_may_not_run_the_script_still_stores_and_erases(with_parents, own_redis, prefix, rights, caplog):
+    with Redis.from_url(own_redis.url) as redis, FlagStore(redis, prefix) as store:
+        redis.execute_command(f"ACL SETUSER worker on >word {rights}")
+        pipeline = with_parents(own_redis.url.replace("//", "//worker:word@"))
+        pipeline.process([record(plain(PARENT, "100"))])
+        assert contexts(pipeline, record(REPLY)) == [PARENT]
+        pipeline.process([record(EVENTS["x_v1 delete"])])
+        pipeline.close()
+        assert [flag.id for flag in store.get_many("posts", ["100", "101"])] == ["100", "101"]
+        assert redis.keys(f"{prefix}:text:*") == [f"{prefix}:text:posts:101".encode()]
+    assert (pipeline.redis_counts["written"], pipeline.redis_counts["write_misses"]) == (4, 0)
+    (warning,) = caplog.messages
+    assert "EVAL" in warning and PARENT not in warning
+
+
 def test_a_flag_of_the_first_release_is_read_whole_and_replaced(make_pipeline, redis_url, prefix, first_flags):
     with Redis.from_url(redis_url) as redis, FlagStore(redis, prefix) as store:
         for written in first_flags.json:

@@ -115,6 +115,11 @@ class Pipeline:
         """By route."""
         return {name: route.model for name, route in self.classifier.routes.items()}
 
+    @property
+    def uses_registry(self) -> bool:
+        """Then `begin` and `inspect` may have to wait, and the worker calls them from several threads at once."""
+        return self._registry is not None
+
     def check_registry(self) -> None:
         if self._registry:
             self._registry.check()

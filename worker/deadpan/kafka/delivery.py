@@ -11,6 +11,7 @@ import faust
 from mode import CrashingSupervisor
 
 from deadpan.kafka.consuming.ledger import Batch
+from deadpan.kafka.consuming.reading import Held, Reading
 from deadpan.kafka.consuming.scheduler import Scheduler, Unfinished
 from deadpan.kafka.monitoring import logs
 from deadpan.kafka.monitoring.mapping_guard import MappingGuard
@@ -19,9 +20,6 @@ from deadpan.kafka.producing.addressing import MessagesByTopic, address
 from deadpan.kafka.producing.producer import Producer, Receipt
 from deadpan.kafka.producing.reviews import Reviews, Sample
 from deadpan.kafka.topology import Topology
-from deadpan.registry import RegistryUnavailableError
-
-RETRY_SECONDS = 1
 
 
 class App(faust.App):
@@ -47,11 +45,13 @@ class Scored:
     messages: MessagesByTopic
     sample: Sample
     tally: Tally
+    held: Held
     unfinished: Unfinished
 
 
 @dataclass
 class Delivery:
+    reading: Reading
     scheduler: Scheduler
     scoring_thread: ThreadPoolExecutor
     topology: Topology
@@ -59,7 +59,6 @@ class Delivery:
     reviews: Reviews
     guard: MappingGuard
     metrics: Metrics
-    is_awaiting_registry: bool = False
 
     def attach(self, app: App) -> None:
         """Two agents, so that one batch is scored while the broker acknowledges the one before it."""
@@ -68,9 +67,11 @@ class Delivery:
         @app.agent(app.batches, name="score")
         async def score(batches: Any) -> None:
             async for event in batches.noack().events():
-                # 1. Score off the event loop. If that raises, nothing after this batch is ever committed.
-                if result := await self._score(event.value):
-                    event.value.ledger.note_scored(event.value, result.unfinished)
+                batch: Batch = event.value
+                if not batch.withdrawn:
+                    # 1. Score off the event loop. If that raises, nothing after this batch is ever committed.
+                    result = await asyncio.wrap_future(self.scoring_thread.submit(self._score, batch))
+                    batch.ledger.note_scored(batch, result.held, result.unfinished)
                     await scored.put((event, result))
 
         @app.agent(scored, name="publish")
@@ -97,23 +98,9 @@ class Delivery:
             logs.warning("polarity_out_of_scale", reasons=tally.polarity_reasons)
         self.guard.judge(tally)
 
-    async def _score(self, batch: Batch) -> Scored | None:
-        while not batch.withdrawn:
-            try:
-                result = await asyncio.get_running_loop().run_in_executor(self.scoring_thread, self._work, batch)
-            except RegistryUnavailableError as error:
-                self.is_awaiting_registry = True
-                self.metrics.registry_retries.inc()
-                logs.warning("registry_unavailable", cause=str(error))
-                await asyncio.sleep(RETRY_SECONDS)
-            else:
-                self.is_awaiting_registry = False
-                return result
-        self.is_awaiting_registry = False
-        return None
-
-    def _work(self, batch: Batch) -> Scored:
+    def _score(self, batch: Batch) -> Scored:
         started = time.monotonic()
-        outcomes, unfinished = self.scheduler.turn(batch.records, batch.ledger.unfinished)
+        read, held = self.reading.turn(batch.records, batch.ledger.held)
+        outcomes, unfinished = self.scheduler.turn(read, batch.ledger.unfinished)
         tally = Tally(outcomes, time.monotonic() - started)
-        return Scored(address(outcomes, self.topology), self.reviews.sample(outcomes), tally, unfinished)
+        return Scored(address(outcomes, self.topology), self.reviews.sample(outcomes), tally, held, unfinished)

@@ -19,6 +19,7 @@ from deadpan.kafka import patches
 from deadpan.kafka.connecting.cluster import Cluster
 from deadpan.kafka.connecting.connection import connect
 from deadpan.kafka.consuming.consumer import BatchConsumer
+from deadpan.kafka.consuming.reading import Reading
 from deadpan.kafka.consuming.scheduler import Scheduler
 from deadpan.kafka.delivery import App, Delivery
 from deadpan.kafka.monitoring import logs
@@ -88,8 +89,8 @@ class Worker:
         guard = MappingGuard(settings.max_bad_share, self._consumer, metrics)
         metrics.lags = lambda: self._consumer.lags(guard.ends)
         scheduler, thread = Scheduler(self._pipeline), self._scoring_thread
-        delivery = Delivery(scheduler, thread, topology, self._producer, self._reviews, guard, metrics)
-        delivery.attach(self._app)
+        reading = Reading(self._pipeline, self._pipeline.uses_registry, metrics.registry_retries.inc)
+        Delivery(reading, scheduler, thread, topology, self._producer, self._reviews, guard, metrics).attach(self._app)
         self._health = Health(settings, self._consumer, metrics)
         port = await self._health.listen()
         await self._producer.start(outputs)
@@ -115,14 +116,14 @@ class Worker:
         gc.freeze()
         gc.set_threshold(50_000)
         return [
-            self._health.watch(lambda: delivery.is_awaiting_registry),
+            self._health.watch(),
             self._producer.watch(outputs - {settings.review_topic}),
             guard.watch(connection, self._holds_post),
         ]
 
     async def _holds_post(self, records: Sequence[Record]) -> bool:
         posts = (self._pipeline.inspect(record).posts for record in records)
-        return await asyncio.get_running_loop().run_in_executor(self._scoring_thread, any, posts)
+        return await asyncio.to_thread(any, posts)  # Not the scoring thread, since it may wait for the registry.
 
     def _fail(self, failure: BaseException) -> None:
         if advice := _ADVICE.get(type(failure)):

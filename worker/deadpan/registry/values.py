@@ -42,13 +42,13 @@ class ValueDecoder:
         if time.monotonic() > self._refusals_expire:
             self._refusals.clear()
             self._refusals_expire = time.monotonic() + _REFUSAL_SECONDS
-        if prefix not in self._refusals:
+        if (refusal := self._refusals.get(prefix)) is None:
             try:
                 self._decoders[prefix] = make_decoder(schema_id, self._registry.fetch(schema_id, self._subject))
                 return self._decoders[prefix]
             except BadRecordError as error:
-                self._refusals[prefix] = str(error)
-        raise BadRecordError(self._refusals[prefix])
+                self._refusals[prefix] = refusal = str(error)
+        raise BadRecordError(refusal)
 
 
 def _schema_id(prefix: bytes) -> SchemaId:

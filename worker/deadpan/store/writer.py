@@ -1,9 +1,10 @@
 """The worker's use of Redis, on a thread of its own so that Redis can never hold up the stream."""
 
 import logging
+import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
 from deadpan.errors import DeadpanError
@@ -29,6 +31,13 @@ _MAX_QUEUED_BYTES = 16 << 20
 _MAX_OWED = 100_000
 _LONGEST_WAIT_SECONDS = 0.5
 _WAITING_SHARE = 0.25
+_SCRIPT_RETRY_SECONDS = 60
+# A server that has no EVAL, and Redis 6's, 7.0's and 7.2's words for a command or key that a script may not use.
+_is_script_denial = re.compile("unknown command|user executing the script|ACL failure in script").search
+_NO_SCRIPTS = (
+    "Redis refuses our script (%s), so a replayed record can replace a later flag or bring back deleted text;"
+    " let its user run EVAL, GET, MGET, SET and DEL on all of the prefix's keys"
+)
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +66,7 @@ class Writer:
         # Erasures to make once Redis takes them: deleted text, and whatever a missed write should have replaced.
         self._owed: dict[bytes, Entry] = {}
         self._overdue: _LookUp | None = None
+        self._scripts_from = 0.0
         self._is_down = False
         self._is_closing = False
         self._health = _Health()
@@ -66,7 +76,7 @@ class Writer:
 
     def check(self) -> None:
         try:
-            self._put(self._redis, _Write([], 1))
+            self._put_latest(self._redis, _Write([], 1))
         except RedisError as error:
             advice = "check --redis, its password, and that its user may run EVAL"
             raise DeadpanError(f"cannot use Redis ({_cause(error)}); {advice}") from None
@@ -126,26 +136,41 @@ class Writer:
                 return
 
     def _serve(self, requests: Sequence[_Write | _LookUp]) -> bool:
-        """All in one round trip, so that a distant Redis keeps pace. Returns whether Redis took every one."""
+        """Returns whether Redis took every one."""
+        is_scripted = time.monotonic() >= self._scripts_from
+        replies = self._send(requests, is_scripted)
+        denials = (reply for request, reply in zip(requests, replies, strict=True) if _denies_script(request, reply))
+        if is_scripted and (denial := next(denials, None)):
+            log.warning(_NO_SCRIPTS, _cause(denial))
+            self._scripts_from = time.monotonic() + _SCRIPT_RETRY_SECONDS
+            replies = self._send(requests, is_scripted=False)
+        with self._changed:
+            for request, reply in zip(requests, replies, strict=True):
+                self._settle(request, reply)
+        return not (self._is_down or any(isinstance(reply, Exception) for reply in replies))
+
+    def _send(self, requests: Sequence[_Write | _LookUp], is_scripted: bool) -> list[Any]:
+        """All in one round trip, so that a distant Redis keeps pace. Returns each one's reply or error."""
         pipeline = self._redis.pipeline(transaction=False)
         for request in requests:
-            if isinstance(request, _Write):
-                self._put(pipeline, request)
-            else:
+            if isinstance(request, _LookUp):
                 pipeline.mget(request.keys)
+            else:
+                (self._put_latest if is_scripted else _put_in_order)(pipeline, request)
         if self._is_down:
             pipeline.ping()
         try:
-            replies = pipeline.execute(raise_on_error=False)
-            self._is_down = False
+            replies = iter(pipeline.execute(raise_on_error=False))
         except (RedisError, OSError) as error:
-            replies, self._is_down = [error] * len(requests), True
-        with self._changed:
-            for request, reply in zip(requests, replies, strict=False):
-                self._settle(request, reply)
-        return not any(isinstance(reply, Exception) for reply in replies)
+            self._is_down = True
+            return [error] * len(requests)
+        self._is_down = False
+        return [
+            next(replies) if is_scripted or isinstance(request, _LookUp) else _as_one_reply(request, replies)
+            for request in requests
+        ]
 
-    def _put(self, redis: Redis, write: _Write) -> None:
+    def _put_latest(self, redis: Redis, write: _Write) -> None:
         keys = [part for entry in write.entries for part in entry[:2]]
         arguments = [part for entry in write.entries for part in entry[2:]]
         redis.eval(_PUT_LATEST, len(keys), *keys, write.seconds, self._erasure_seconds, *arguments)
@@ -201,6 +226,27 @@ class _Health:
         if self.has_warned and self._has_written and time.monotonic() - self._failed_at > _STEADY_SECONDS:
             self.has_warned = False
             log.info("Redis takes writes again", extra={"is_change": True})
+
+
+def _denies_script(request: _Write | _LookUp, reply: Any) -> bool:
+    if isinstance(request, _LookUp) or not isinstance(reply, Exception):
+        return False
+    return isinstance(reply, NoPermissionError) or bool(_is_script_denial(_cause(reply)))
+
+
+def _put_in_order(redis: Redis, write: _Write) -> None:
+    """Where scripts are forbidden, the last to arrive wins."""
+    for key, _, value, _ in write.entries:
+        if value:
+            redis.set(key, value, ex=write.seconds)
+        else:
+            redis.delete(key)
+
+
+def _as_one_reply(write: _Write, replies: Iterator[Any]) -> Any:
+    """Takes the replies to `_put_in_order`, and gives the first error, or what the script would have answered."""
+    errors = [reply for reply in islice(replies, len(write.entries)) if isinstance(reply, Exception)]
+    return errors[0] if errors else (0, b"")
 
 
 def _connect(settings: RedisSettings) -> Redis:

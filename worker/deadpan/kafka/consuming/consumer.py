@@ -19,6 +19,7 @@ from deadpan.kafka import patches
 from deadpan.kafka.connecting.connection import REFRESH_SECONDS, Connection
 from deadpan.kafka.consuming.fetching import MOST_BYTES, Fetcher, reading_options
 from deadpan.kafka.consuming.ledger import Batch, Ledger, Offsets
+from deadpan.kafka.consuming.reading import Held
 from deadpan.kafka.consuming.scheduler import has_room
 from deadpan.kafka.monitoring import logs
 from deadpan.kafka.monitoring.metrics import Metrics
@@ -31,6 +32,7 @@ COMMIT_SECONDS = 5
 REBALANCE_SECONDS = 30  # More than the three above together.
 SILENCE_SECONDS = 10
 TOPIC_CHECK_SECONDS = 2
+HELD_CHECK_SECONDS = 0.05
 
 
 class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: ignore[misc]
@@ -60,6 +62,7 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
         self._fetcher = Fetcher(self._kafka)
         self._ledger = Ledger()
         self._paused: set[str] = set()
+        self._held: Held = ()
         self._last_topic_ids: dict[str, str] = {}
         self._awaits_seek = asyncio.Event()
         self._committing = asyncio.Lock()
@@ -97,8 +100,11 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
             while ledger.is_open and not self._wants_batch(ledger):
                 ledger.changed.clear()
                 await ledger.changed.wait()
+            if self._ledger.held != self._held:
+                self._apply_pauses()
             unfinished = ledger.unfinished if ledger.is_open else {}
-            records = await self._fetcher.take(busy=unfinished) if has_room(unfinished) else []
+            seconds = HELD_CHECK_SECONDS if self._held else 1
+            records = await self._fetcher.take(unfinished, seconds) if has_room(unfinished) else []
             # Nothing is awaited between taking and entering, so no rebalance can come between them.
             if batch := self._ledger.enter(records, self.positions()):
                 await self._channel.put(self._event(batch))
@@ -203,12 +209,17 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
         self._apply_pauses()
 
     def _apply_pauses(self) -> None:
+        before, self._held = self._held, self._ledger.held
+        for read in (*before, *self._held):
+            if read.is_retry:
+                self._metrics.paused.labels(read.topic, "registry").set(read in self._held)
         reading = self._reading()
         self._kafka.pause(*self._kafka.assignment() - reading)
         self._kafka.resume(*reading)
 
     def _reading(self) -> set[TopicPartition]:
-        topics = self._ledger.topic_ids.keys() - self._paused if self._ledger.is_open else set()
+        paused = self._paused.union(read.topic for read in self._held)
+        topics = self._ledger.topic_ids.keys() - paused if self._ledger.is_open else set()
         return {partition for partition in self._kafka.assignment() if partition.topic in topics}
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
@@ -258,6 +269,15 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
     def is_joined(self) -> bool:
         return self._ledger.is_open and patches.has_coordinator(self._kafka)
 
+    @property
+    def awaits_only_registry(self) -> bool:
+        return any(read.is_retry for read in self._held) and not self._reading()
+
+    def has_lost(self, topic: str) -> bool:
+        """Whether the topic is deleted, or all of its partitions are other workers'."""
+        owned = {partition.topic for partition in self._kafka.assignment()} & self._ledger.topic_ids.keys()
+        return self._ledger.is_open and topic not in owned
+
     def positions(self) -> Offsets:
         """The next offset to be taken from each partition."""
         return {partition: cursor.position for partition, cursor in patches.cursors(self._kafka).items()}
@@ -280,6 +300,8 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
             return "the group is not joined, or its broker cannot be reached"
         if self._settings.topics and not ledger.topic_ids:
             return f"the topic {self._settings.topics[0]} is gone"
+        if self.awaits_only_registry:
+            return "the schema registry does not answer"
         if not has_progressed and ledger.pending:
             topics = ledger.pending[0].publishing_to
             step = f"acknowledged by the broker, for {', '.join(topics)}" if topics else "scored"

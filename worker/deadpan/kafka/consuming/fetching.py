@@ -46,8 +46,8 @@ class Fetcher:
         share = BUFFER_BYTES // max(len(self._kafka.assignment()), 1)
         patches.limit_partition_fetches(self._kafka, max(64 << 10, min(share, PARTITION_BYTES)))
 
-    async def take(self, busy: Collection[TopicPartition] = ()) -> list[Record]:
-        """Records of any partition but the `busy` ones. With none of those, it waits up to a second for a first.
+    async def take(self, busy: Collection[TopicPartition] = (), seconds: float = 1) -> list[Record]:
+        """Records of any partition but the `busy` ones. With none of those, it waits that long for a first.
 
         From that record on, it does not yield to the event loop.
         """
@@ -55,7 +55,7 @@ class Fetcher:
         alone = {self._unpacking}.intersection(patches.buffered(self._kafka))
         wanted = (alone or self._kafka.assignment()).difference(busy)
         is_choosy = bool(busy or alone)
-        records = [] if is_choosy and not wanted else await self._first(wanted if is_choosy else ())
+        records = [] if is_choosy and not wanted else await self._first(wanted if is_choosy else (), seconds)
         self.size = sum(map(size_of, records))
         buffered = patches.buffered(self._kafka)
         ready = [partition for partition in buffered if partition in wanted] if is_choosy else buffered
@@ -79,9 +79,9 @@ class Fetcher:
         self._taken_at = time.monotonic()
         return records
 
-    async def _first(self, among: Collection[TopicPartition]) -> list[Record]:
+    async def _first(self, among: Collection[TopicPartition], seconds: float) -> list[Record]:
         try:
-            first = await self._kafka.getmany(*among, timeout_ms=0 if among else 1000, max_records=1)
+            first = await self._kafka.getmany(*among, timeout_ms=0 if among else seconds * 1000, max_records=1)
         except errors.KafkaError as error:
             if not error.retriable:
                 raise

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from aiokafka import TopicPartition
 
+from deadpan.kafka.consuming.reading import Held
 from deadpan.kafka.consuming.scheduler import Unfinished
 from deadpan.records.exchange import Record
 
@@ -35,6 +36,7 @@ class Ledger:
         self.topic_ids: dict[str, str] = {}
         """Of the topics that its offsets belong to. Another topic of the same name has offsets of its own."""
         self.pending: deque[Batch] = deque()
+        self.held: Held = ()
         self.unfinished: Unfinished = {}
         self.acknowledged: Offsets = {}
         self.changed = asyncio.Event()
@@ -46,19 +48,20 @@ class Ledger:
 
     def enter(self, records: Sequence[Record], positions: Offsets) -> Batch | None:
         """Positions can move with no records, past transaction markers and aborted records."""
-        if not self.is_open or not (records or self.unfinished or positions != self._taken):
+        has_work = records or self.unfinished or any(read.outcomes.done() for read in self.held)
+        if not self.is_open or not (has_work or positions != self._taken):
             return None
         if positions.keys() - self.acknowledged.keys():
-            starts = {TopicPartition(record.topic, record.partition): record.offset for record in reversed(records)}
-            self.acknowledged = positions | starts | self.acknowledged
+            self.acknowledged = positions | _starts(records) | self.acknowledged
         self._taken = positions
         self.pending.append(Batch(self, records, positions))
         return self.pending[-1]
 
-    def note_scored(self, batch: Batch, unfinished: Unfinished) -> None:
+    def note_scored(self, batch: Batch, held: Held, unfinished: Unfinished) -> None:
         """The batch ends where the records that it left for a later one begin."""
-        self.unfinished, batch.is_scored = unfinished, True
-        batch.ends = batch.ends | {partition: outcomes[0].record.offset for partition, outcomes in unfinished.items()}
+        self.held, self.unfinished, batch.is_scored = held, unfinished, True
+        left = [outcomes[0].record for outcomes in unfinished.values()]
+        batch.ends = batch.ends | _starts(left + [record for read in held for record in read.records])
         self.changed.set()
 
     def acknowledge(self, batch: Batch) -> None:
@@ -81,3 +84,9 @@ class Ledger:
     def withdraw(self) -> None:
         for batch in self.pending:
             batch.withdrawn = batch.publishing_to is None
+
+
+def _starts(records: Sequence[Record]) -> Offsets:
+    """The offset of each partition's first."""
+    firsts = {(record.topic, record.partition): record.offset for record in reversed(records)}
+    return {TopicPartition(*partition): offset for partition, offset in firsts.items()}

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from aiokafka import TopicPartition
 
 from deadpan.pipeline import Pipeline
-from deadpan.records.exchange import Outcome, Record, size_of
+from deadpan.records.exchange import Outcome, size_of
 
 TURN_SECONDS = 0.25
 FEWEST_POSTS = 32
@@ -24,13 +24,13 @@ class Scheduler:
         self._pipeline = pipeline
         self._budget = FEWEST_POSTS
 
-    def turn(self, records: Sequence[Record], unfinished: Unfinished) -> tuple[list[Outcome], Unfinished]:
+    def turn(self, read: list[Outcome], unfinished: Unfinished) -> tuple[list[Outcome], Unfinished]:
         """Blocks. Returns the outcomes that are now finished, and those that are left for the next turn."""
-        done = self._pipeline.begin(records)
-        started, posts = time.monotonic(), sum([len(outcome.posts) for outcome in done])
+        done = read
+        started, posts = time.monotonic(), sum([len(outcome.posts) for outcome in read])
         if unfinished or posts > self._budget:
             queues = {partition: deque(outcomes) for partition, outcomes in unfinished.items()}
-            for outcome in done:
+            for outcome in read:
                 partition = TopicPartition(outcome.record.topic, outcome.record.partition)
                 queues.setdefault(partition, deque()).append(outcome)
             done, posts = self._share_out(queues)

@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import os
-from collections.abc import Callable
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -35,7 +34,7 @@ class Health:
         )
         self._runner = web.AppRunner(pages, access_log=None, shutdown_timeout=1)
 
-    async def watch(self, is_awaiting_registry: Callable[[], bool]) -> None:
+    async def watch(self) -> None:
         """Runs until the worker has been stalled for too long, and then raises."""
         while True:
             await asyncio.sleep(1)
@@ -45,7 +44,7 @@ class Health:
             self._metrics.seconds_since_progress.set(self._stalled_seconds)
             if self._stalled_seconds >= WARN_SECONDS:
                 logs.warning("stalled", seconds=self._stalled_seconds, cause=self._obstacle)
-            if self._stalled_seconds >= self._settings.stall_timeout and not is_awaiting_registry():
+            if self._stalled_seconds >= self._settings.stall_timeout and not self._consumer.awaits_only_registry:
                 raise DeadpanError(f"{self._complaint()}; nothing is lost, and a restart goes on from the last commit")
 
     def is_stalled(self) -> bool:

@@ -1,6 +1,8 @@
 """What became of old records, so that putting them through again brings back no post that was deleted since."""
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
@@ -13,6 +15,18 @@ Position = tuple[int, int]
 """A partition and an offset."""
 
 
+class _Deletion(NamedTuple):
+    partition: int
+    offset: int
+    timestamp: float = math.inf
+    """Partitions have no order among them, so it erases what the others hold up to this time."""
+
+    def erases(self, record: Record) -> bool:
+        if record.partition == self.partition:
+            return record.offset < self.offset
+        return (record.timestamp or 0) <= self.timestamp
+
+
 class History:
     """Of one input topic, from the first record that will be put through again to the topic's end."""
 
@@ -21,7 +35,7 @@ class History:
         self._spans, self._is_compacted, self._skips_edited = spans, is_compacted, skips_edited
         self._edits: dict[tuple[int, str], int] = {}
         """By partition and id, the offset of a wanted post's last version among the other records, or else -1."""
-        self._deletions: dict[str, Position] = {}
+        self._deletions: dict[str, _Deletion] = {}
         self._tombstones: dict[tuple[int, bytes], int] = {}
         self._restored: set[str] = set()
         self._latest: dict[tuple[int, bytes], int] = {}
@@ -45,15 +59,19 @@ class History:
                 self._latest[key] = record.offset
             if record.value is None:
                 self._tombstones[key] = record.offset
-        for post_id in (post.id for post in outcome.posts if post.id):
-            if post_id in self._deletions and self._deletions[post_id][0] == record.partition:
+        for post_id, text in ((post.id, post.text) for post in outcome.posts if post.id):
+            deletion = self._deletions.get(post_id)
+            if deletion and deletion.partition == record.partition:
                 self._restored.add(post_id)
+            # Reddit deletes a comment by sending it again with no text.
+            if not text and not (deletion and deletion.erases(record)):
+                self._deletions[post_id] = _Deletion(record.partition, record.offset, record.timestamp or 0)
             if self._skips_edited and is_wanted:
                 self._edits.setdefault((record.partition, post_id), -1)
             elif (record.partition, post_id) in self._edits:
                 self._edits[record.partition, post_id] = record.offset
         for post_id in deleted_ids(outcome.reading):
-            self._deletions[post_id] = (record.partition, record.offset)
+            self._deletions[post_id] = _Deletion(record.partition, record.offset)
             self._restored.discard(post_id)
 
     def is_stale(self, outcome: Outcome) -> bool:
@@ -72,7 +90,6 @@ class History:
         return not self._restored.isdisjoint(deleted_ids(outcome.reading))
 
     def deletions_of(self, outcome: Outcome) -> list[Position]:
-        """Where its posts were deleted. Partitions have no order among them, so one in another counts as later."""
-        record = outcome.record
+        """Where its posts were deleted."""
         found = (self._deletions.get(post.id or "") for post in outcome.posts)
-        return [at for at in found if at and (at[0] != record.partition or at[1] > record.offset)]
+        return [(at.partition, at.offset) for at in found if at and at.erases(outcome.record)]

@@ -83,8 +83,13 @@ class Rescoring:
         self.report.bad.update(reasons)
         self.report.done += len(current) - len(reasons)
         # A page that still has other posts goes through whole, so the deletions of its own must follow it again.
-        for topic, partition, offset in sorted(deletions):
-            await self._publish(await self.inputs.fetch({TopicPartition(topic, partition): range(offset, offset + 1)}))
+        repeated: set[tuple[str, int, int]] = set()
+        while waiting := sorted(deletions - repeated):
+            repeated.update(waiting)
+            for topic, partition, offset in waiting:
+                found = await self.inputs.fetch({TopicPartition(topic, partition): range(offset, offset + 1)})
+                for page in (await self._publish(found))[0]:  # A deletion may itself stand among posts.
+                    deletions |= {(topic, *position) for position in self._histories[topic].deletions_of(page)}
         return outcomes
 
     async def _publish(self, records: Sequence[Record]) -> tuple[list[Outcome], Receipt]:
@@ -92,7 +97,11 @@ class Rescoring:
             raise DeadpanError(f"no topic named {min(missing)} exists; give this command the worker's own options")
         outcomes = await asyncio.to_thread(self.pipeline.process, records)
         messages = address(outcomes, self.topology)
-        try:
-            return outcomes, await asyncio.wait_for(self.producer.publish(messages), self.settings.stall_timeout)
-        except TimeoutError:
-            raise DeadpanError(f"the broker stopped acknowledging {', '.join(messages)}; run this again") from None
+        publishing = asyncio.create_task(self.producer.publish(messages))
+        tasks = [publishing, asyncio.create_task(self.producer.watch(set(messages)))]
+        await asyncio.wait(tasks, timeout=self.settings.stall_timeout, return_when=asyncio.FIRST_COMPLETED)
+        ended = [task for task in tasks if not task.cancel()]
+        if not ended:
+            raise DeadpanError(f"the broker stopped acknowledging {', '.join(messages)}; run this again")
+        ended[0].result()
+        return outcomes, publishing.result()
