@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 
-from deadpan.classify.encodings import Inputs
+from deadpan.classify.encodings import Encoding, Inputs
 
 LONGEST_GRAM = 5
 POSTS_PER_RUN = 256  # Keeps a run's arrays in the processor's cache, and its 32-bit sums far from overflow.
@@ -37,6 +38,16 @@ class Ngrams:
         for start in range(0, len(texts), POSTS_PER_RUN):
             yield self._encode(texts[start : start + POSTS_PER_RUN])
 
+    def for_graph(self, session: InferenceSession) -> Encoding:
+        """A format 1 graph looks up the rows of its own table. Later ones offer the table, and take the sums."""
+        shape = {output.name: output.shape for output in session.get_outputs()}.get("table")
+        if shape is None:
+            return self
+        if shape[0] != 1 << self.bits:
+            raise ValueError(f"its table has {shape[0]} rows, not 2**{self.bits}")
+        [any_post] = TableSums(self, np.ones((1, shape[1]), dtype=np.int8)).encode([""], [None])
+        return TableSums(self, session.run(["table"], any_post)[0])
+
     def _encode(self, texts: Sequence[str]) -> Inputs:
         """`grams` has a column for each byte and `words` one for each word. `*_ends` is each post's last column."""
         written = np.frombuffer(f"{_GAP} ".join(["", *texts, ""]).encode(), dtype=np.uint8)[1:-1]
@@ -56,6 +67,26 @@ class Ngrams:
         hashes *= _MIX
         hashes >>= np.uint32(32 - self.bits)
         return hashes.view(np.int32)
+
+
+class TableSums:
+    """Adds up the table's rows that each post hits, which numpy does five times faster than onnxruntime."""
+
+    def __init__(self, ngrams: Ngrams, table: NDArray[np.int8]) -> None:
+        self._ngrams, self._columns = ngrams, table.shape[1]
+        # numpy copies a row fastest when its length is a power of two.
+        self._table = np.pad(table, [(0, 0), (0, (1 << (self._columns - 1).bit_length()) - self._columns)])
+
+    def encode(self, texts: Sequence[str], contexts: Sequence[str | None]) -> Iterator[Inputs]:
+        for hits in self._ngrams.encode(texts, contexts):
+            sums = self._sums(hits["grams"], hits["gram_ends"]) + self._sums(hits["words"], hits["word_ends"])
+            yield {"sums": sums[:, : self._columns], "words": hits["words"], "word_ends": hits["word_ends"]}
+
+    def _sums(self, rows: NDArray[np.int32], ends: NDArray[np.intp]) -> NDArray[np.int32]:
+        starts = np.zeros_like(ends)
+        starts[1:] = ends[:-1] + 1
+        columns = np.add.reduce(self._table.take(rows, axis=0, mode="clip"), dtype=np.int16)
+        return np.add.reduceat(columns, starts, dtype=np.int32)
 
 
 def _lower(written: NDArray[np.uint8]) -> NDArray[np.uint8]:
