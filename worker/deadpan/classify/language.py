@@ -19,7 +19,8 @@ DETECTED_CHARACTERS = 160
 
 _HASHTAG = re.compile(r"#\w+")
 _EMOJI = re.compile("[\u200d\u20e3\u2190-\u2bff\ufe0e\ufe0f\U0001f000-\U0001faff\U000e0020-\U000e007f]")
-_ASCII_EMOJI = re.compile(rf"{CUSTOM_EMOJI}|[!-@][ -@]{{11,}}")  # Or a run of punctuation, such as "<3 <3 <3 <3 <3".
+# Or a run of punctuation, such as "<3 <3 <3 <3 <3". One opening character for both lets the regex engine skip ahead.
+_ASCII_EMOJI = re.compile(rf"[!-@](?:(?<=:){CUSTOM_EMOJI.removeprefix(':')}|[ -@]{{11,}})")
 _LETTER = re.compile(r"[^\W\d_]")
 
 

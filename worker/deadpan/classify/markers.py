@@ -93,7 +93,14 @@ def find_marker(text: str) -> Marker | None:
 def closing_sign(text: str) -> re.Match[str] | None:
     """The sign that ends the text, whoever wrote it and whatever they meant."""
     lower = text.lower()
-    if not ("/s" in lower or "sarc" in lower or "iron" in lower or "irón" in lower or "#not" in lower):
+    # A search for one character is far cheaper than one for several.
+    if not (
+        "sarc" in lower
+        or "iron" in lower
+        or ("ó" in lower and "irón" in lower)
+        or ("/" in lower and "/s" in lower)
+        or ("#" in lower and "#not" in lower)
+    ):
         return None
     position = 0
     while match := _SIGN.search(text, position):

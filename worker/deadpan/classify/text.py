@@ -33,7 +33,8 @@ _ACCENT = (
     f"[{''.join(filter(unicodedata.combining, map(chr, range(0x300, 0x10000))))}"
     "\u0f73\u0f75\u0f81\uff9e\uff9f\U000101fd-\U0001d244\U0001e000-\U0001efff]"
 )
-_STACK = re.compile(f"({_ACCENT}{_ACCENT}{{29}}){_ACCENT}+")
+_TALLEST_STACK = 30
+_STACK = re.compile(f"({_ACCENT}{_ACCENT}{{{_TALLEST_STACK - 1}}}){_ACCENT}+")
 _MARKER_TAG = re.compile("#(?i:sarc|ir[oó]n)")
 _IMAGE = re.compile(r"!\[[^\[\]]*+\]\([^()\s]*+\)")
 _LINK_TARGET = re.compile(r"""\]\((?:https?://|www\.|/|\#)(?:[^()\s]|\([^()\s]*+\))*+(?: "[^"()]*+")?\)""")
@@ -83,7 +84,7 @@ def _clean(text: str) -> str:
     if "]" in text:
         text = _LINK_TARGET.sub("]", _IMAGE.sub(" ", text))
     if "@" in text:
-        text = _MENTION.sub(" ", _RETWEET.sub(" ", text))
+        text = _MENTION.sub(" ", _RETWEET.sub(" ", text) if ":" in text else text)
     if ("/" in text and "://" in text) or "www." in text:
         text = _LINK.sub(" ", text)
     if "/" in text:
@@ -95,7 +96,10 @@ def _clean(text: str) -> str:
 
 def _even_out(text: str) -> str:
     if not unicodedata.is_normalized("NFKC", text):
-        text = unicodedata.normalize("NFKC", _STACK.sub(r"\1", text))
+        if len(text) - len(text.encode("ascii", "ignore")) > _TALLEST_STACK:
+            text = _STACK.sub(r"\1", text)
+        # Most often an ellipsis is all that there is to change, and then normalising returns at once.
+        text = unicodedata.normalize("NFKC", text.replace("…", "..."))
     if _UNEVEN.search(text):
         for mark, plain in _QUOTES.items():
             if mark in text:
