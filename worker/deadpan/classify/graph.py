@@ -9,6 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from deadpan.classify.encodings import load_encoding
+from deadpan.classify.encodings.ngrams import Ngrams
 from deadpan.classify.manifest import GraphSpec
 
 REMEMBERED_POSTS = 30_000
@@ -25,6 +26,8 @@ class Graph:
         self.spec = spec
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._encoding = load_encoding(spec.encoding, path.parent, spec.encoding_options)
+        if isinstance(self._encoding, Ngrams):
+            self._encoding = self._encoding.for_graph(self._session)
         self._recent: dict[bytes, bytes] = {}
         self._older: dict[bytes, bytes] = {}
 

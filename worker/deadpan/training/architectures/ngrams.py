@@ -16,6 +16,7 @@ from deadpan.training.architectures import Exported, Start
 from deadpan.training.architectures.linear import LinearProblem, feature_mass
 from deadpan.training.architectures.objective import Objective, heads_to_learn
 from deadpan.training.architectures.word_network import WordNetwork, fit_word_network
+from deadpan.training.device import one_thread
 from deadpan.training.graphs.ngram_table import GraphBuilder, NgramTable, count_features
 from deadpan.training.graphs.word_graph import WordWeights
 from deadpan.training.settings import FitSettings
@@ -50,6 +51,7 @@ class TrainedNgrams:
         return Exported("ngrams", {"bits": self.table.bits}, tolerance=0.02)
 
 
+@one_thread()
 def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | None = None) -> TrainedNgrams:
     inherited = start.spec.outputs if start else ()
     heads, served = heads_to_learn(train, inherited)

@@ -99,21 +99,22 @@ class GraphBuilder:
         return self.op("Sub", running, before)
 
     def table_logits(self, table: NgramTable) -> str:
+        """The graph offers its table as an output, and the encoding adds up each post's rows of it."""
         self._constants += table.constants()
-        sums = []
-        for part, ends in PARTS.items():
-            hits = self.op("Cast", self.op("Gather", "table", part), to=TensorProto.INT32)
-            sums.append(self.op("ReduceSum", self.sum_by_post(hits, ends), self.constant([0]), keepdims=0))
-        total = self.op("Cast", self.op("Add", *sums), to=TensorProto.FLOAT)
+        total = self.op("Cast", "sums", to=TensorProto.FLOAT)
         heads = len(table.bias)
         length = self.op("Sqrt", self.slice(total, heads, heads + 1, axis=1))
         scaled = self.op("Mul", self.slice(total, 0, heads, axis=1), "scale")
         return self.op("Add", self.op("Div", scaled, length), "bias")
 
     def save(self, logits: str, path: Path) -> None:
-        inputs = [helper.make_tensor_value_info(part, TensorProto.INT32, [None, None]) for part in PARTS]
-        inputs += [helper.make_tensor_value_info(ends, TensorProto.INT64, [None]) for ends in PARTS.values()]
-        output = helper.make_tensor_value_info("logits", TensorProto.FLOAT, [None, None])
+        inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, [None, None]) for name in ("sums", "words")]
+        inputs.append(helper.make_tensor_value_info("word_ends", TensorProto.INT64, [None]))
+        [table] = (constant for constant in self._constants if constant.name == "table")
+        outputs = [
+            helper.make_tensor_value_info("logits", TensorProto.FLOAT, [None, None]),
+            helper.make_tensor_value_info("table", TensorProto.INT8, table.dims),
+        ]
         nodes = [*self._nodes, helper.make_node("Identity", [logits], ["logits"])]
-        graph = helper.make_graph(nodes, "ngrams", inputs, [output], self._constants)
+        graph = helper.make_graph(nodes, "ngrams", inputs, outputs, self._constants)
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9), path)
