@@ -1,5 +1,6 @@
 """Runs a contestant alone on one core, and times it by the CPU that its process uses."""
 
+import ctypes
 import os
 import re
 import signal
@@ -8,17 +9,19 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
+import msgspec
 
 from benchmarks import ROOT
+from benchmarks.speed.feeds import Feeds
 from kafka_client import KafkaClient
 from servers.worker import Worker
 
 PARTITIONS = 6
-WARM_UP = 300
+ROUNDS = 3
 
 
 class Timing(NamedTuple):
@@ -38,14 +41,19 @@ class Bench:
     folder: Path
     cores: list[int]
     """Contestants get the last. The broker and this process keep to the others."""
-    posts: list[dict]
+    feeds: Feeds
     scale: float
 
-    def take(self, count, start=0):
-        return self.posts[start : start + max(int(count * self.scale), 8)]
+    def scaled(self, count):
+        return max(int(count * self.scale), 8)
 
-    def python(self, *arguments, core=-1):
-        return ["taskset", "--cpu-list", str(self.cores[core]), sys.executable, *map(str, arguments)]
+    def take(self, feed, count):
+        """The feed's next posts, as many as `--scale` makes of `count`."""
+        return list(islice(feed, self.scaled(count)))
+
+    def python(self, *arguments, cores=None):
+        allowed = ",".join(map(str, cores or self.cores[-1:]))
+        return ["taskset", "--cpu-list", allowed, sys.executable, *map(str, arguments)]
 
     def time_script(self, module, values):
         """For a contestant with no Kafka, which times itself."""
@@ -55,25 +63,28 @@ class Bench:
         return Timing(len(values), *map(float, done.stdout.split()))
 
     @contextmanager
-    def lane(self, warm_up, *, program=("-m", "deadpan"), workers=1, **options):
-        """A warmed-up contestant on topics of its own. `options` are `deadpan run`'s."""
-        lane = Lane(self.kafka)
-        options = {"profile": "fast"} | options | lane.options
+    def contestant(self, encode=msgspec.json.encode, *, program=("-m", "deadpan"), workers=1, **options):
+        """Warmed up, on topics of its own. `options` are `deadpan run`'s."""
+        contestant = Contestant(self.kafka)
+        options = {"profile": "fast"} | options | contestant.options
         try:
             for number in range(workers):
-                log = self.folder / f"{lane.input}-{number}.log"
-                lane.workers.append(Worker(log, program=self.python(*program, core=-1 - number), **options))
+                log, command = (
+                    f"{contestant.input}-{number}.log",
+                    self.python(*program, cores=[self.cores[-1 - number]]),
+                )
+                contestant.workers.append(Worker(self.folder / log, program=command, **options))
             if workers > 1:
-                lane.workers[0].until(lane.is_shared_evenly, "an even share of the partitions")
-            lane.send(warm_up)
-            lane.wait_for(len(warm_up))
-            yield lane
+                contestant.workers[0].until(contestant.is_shared_evenly, "an even share of the partitions")
+            contestant.produce(encoded(self.feeds.warm_up, encode))
+            contestant.wait_for(len(self.feeds.warm_up))
+            yield contestant
         finally:
-            for worker in lane.workers:
+            for worker in contestant.workers:
                 worker.kill()
 
 
-class Lane:
+class Contestant:
     def __init__(self, kafka):
         self.kafka, self.workers = kafka, []
         self.input, self.output = kafka.topic("posts", PARTITIONS), kafka.topic("flags", PARTITIONS)
@@ -82,19 +93,20 @@ class Lane:
 
     def time(self, values, compression="none"):
         """Freeze the contestant, fill its topic, and time it from the thaw until its last flag is in Kafka."""
-        processes = [psutil.Process(worker.process.pid) for worker in self.workers]
         flagged = self.kafka.size(self.output)
         for worker in self.workers:
             worker.process.send_signal(signal.SIGSTOP)
-        self.send(values, compression)
-        cpu, wall = _cpu_seconds(processes), time.perf_counter()
+        self.produce(values, compression)
+        cpu, wall = self._cpu_seconds(), time.perf_counter()
         for worker in self.workers:
             worker.process.send_signal(signal.SIGCONT)
         self.wait_for(flagged + len(values))
-        return Timing(len(values), max(_cpu_seconds(processes) - cpu, 0.01), time.perf_counter() - wall)
+        return Timing(len(values), self._cpu_seconds() - cpu, time.perf_counter() - wall)
 
-    def send(self, values, compression="none"):
-        producer = self.kafka.producer({"compression.type": compression, "queue.buffering.max.messages": 0})
+    def produce(self, values, compression="none"):
+        # An idempotent producer would first wait half a second for its id.
+        quick = {"enable.idempotence": False, "queue.buffering.max.messages": 0}
+        producer = self.kafka.producer(quick | {"compression.type": compression})
         for number, value in enumerate(values):
             producer.produce(self.input, value, partition=number % PARTITIONS)
         producer.flush()
@@ -107,8 +119,14 @@ class Lane:
         return all(worker.metric("deadpan_assigned_partitions") == share for worker in self.workers)
 
     def peak_megabytes(self):
-        status = Path(f"/proc/{self.workers[0].process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+        return peak_megabytes(self.workers[0].process.pid)
+
+    def _cpu_seconds(self):
+        return sum(cpu_seconds(worker.process.pid) for worker in self.workers)
+
+
+def encoded(posts, encode=msgspec.json.encode):
+    return [encode(post) for post in posts]
 
 
 def share_cores():
@@ -120,5 +138,15 @@ def share_cores():
     return cores
 
 
-def _cpu_seconds(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
+def cpu_seconds(pid):
+    """From the process's own clock, because /proc counts in ticks of 10 ms."""
+    clock = ctypes.c_int()
+    if error := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(error, os.strerror(error))
+    return time.clock_gettime(clock.value)
+
+
+def peak_megabytes(pid):
+    """Of resident memory. 0 once the process has ended."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(peak[1]) * 1024 / 1e6 if peak else 0

@@ -1,18 +1,9 @@
 """Other ways to do the worker's job. Those that use Kafka take `deadpan run`'s options and call its pipeline."""
 
 import argparse
-from typing import NamedTuple
 
 BATCH = 2048
 """The batch size at which the pipeline is fastest, and the largest that the worker takes."""
-
-
-class Record(NamedTuple):
-    topic: str
-    partition: int
-    offset: int
-    key: bytes | None
-    value: bytes
 
 
 def run_options():

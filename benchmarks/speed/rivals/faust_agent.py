@@ -3,6 +3,7 @@
 import faust
 
 from benchmarks.speed.rivals import fast_pipeline, run_options
+from deadpan.records.exchange import Record
 
 options, pipeline = run_options(), fast_pipeline()
 app = faust.App(
@@ -18,8 +19,9 @@ flags = app.topic(options.output)
 @app.agent(app.topic(options.topics))
 async def flag(stream):
     async for event in stream.events():
-        for key, value in pipeline.process([event.message])[0].messages:
-            await flags.send(key=key, value=value)
+        read = event.message
+        for message in pipeline.process([Record(read.offset, read.value, read.topic, read.partition)])[0].messages:
+            await flags.send(key=message.key, value=message.value)
 
 
 faust.Worker(app, loglevel="error", quiet=True).execute_from_commandline()

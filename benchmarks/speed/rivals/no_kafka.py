@@ -4,10 +4,11 @@ import gc
 import sys
 import time
 
-from benchmarks.speed.rivals import BATCH, Record, fast_pipeline
+from benchmarks.speed.rivals import BATCH, fast_pipeline
+from deadpan.records.exchange import Record
 
 pipeline = fast_pipeline()
-records = [Record("posts", 0, offset, None, line) for offset, line in enumerate(sys.stdin.buffer.read().splitlines())]
+records = [Record(offset, line, "posts", 0) for offset, line in enumerate(sys.stdin.buffer.read().splitlines())]
 pipeline.process(records[:BATCH])
 gc.freeze()
 gc.set_threshold(50_000)

@@ -7,7 +7,8 @@ from quixstreams import Application, message_context
 from quixstreams.models import Serializer
 from quixstreams.sinks import BatchingSink
 
-from benchmarks.speed.rivals import BATCH, Record, fast_pipeline, run_options
+from benchmarks.speed.rivals import BATCH, fast_pipeline, run_options
+from deadpan.records.exchange import Record
 
 options, pipeline = run_options(), fast_pipeline()
 app = Application(
@@ -25,7 +26,7 @@ frame = app.dataframe(app.topic(options.topics, value_deserializer="bytes"))
 
 class MessageValue(Serializer):
     def __call__(self, message, ctx=None):
-        return message[1]
+        return message.value
 
 
 class FlagSink(BatchingSink):
@@ -40,24 +41,24 @@ class FlagSink(BatchingSink):
         size = len(items) // max(round(len(items) / BATCH), 1) + 1  # Even parts, with no small one left over.
         for start in range(0, len(items), size):
             chunk = items[start : start + size]
-            records = [Record(batch.topic, batch.partition, item.offset, item.key, item.value) for item in chunk]
+            records = [Record(item.offset, item.value, batch.topic, batch.partition, item.key) for item in chunk]
             for item, outcome in zip(chunk, pipeline.process(records), strict=True):
-                for key, value in outcome.messages:
-                    produce(options.output, value, key, timestamp=item.timestamp)
+                for message in outcome.messages:
+                    produce(options.output, message.value, message.key, timestamp=item.timestamp)
         if self._producer.flush():
             raise RuntimeError("flags were not delivered")
 
 
 def flag(value):
     context = message_context()
-    return pipeline.process([Record(context.topic, context.partition, context.offset, None, value)])[0].messages[0]
+    return pipeline.process([Record(context.offset, value, context.topic, context.partition)])[0].messages[0]
 
 
 if sys.argv[1] == "batched":
     frame.sink(FlagSink())
 else:
     frame.apply(flag).to_topic(
-        app.topic(options.output, value_serializer=MessageValue()), key=lambda message: message[0]
+        app.topic(options.output, value_serializer=MessageValue()), key=lambda message: message.key
     )
 gc.freeze()
 gc.set_threshold(50_000)

@@ -12,12 +12,12 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from benchmarks import table
 from benchmarks.corpus import lengthened
-from benchmarks.speed.bench import WARM_UP
+from benchmarks.speed.bench import ROUNDS, encoded
 from feeds import payloads
 from servers.apicurio import Apicurio
 from servers.redis_server import RedisServer
 
-COUNT, ROUNDS = 12_000, 3
+COUNT = 12_000
 FIELDS = ("id", "text", "lang")
 SHAPES = {
     "X API v1.1": payloads.x_v1,
@@ -35,7 +35,7 @@ def formats(bench):
     with (
         Apicurio(bench.folder / "registry") as registry,
         RedisServer(bench.folder / "redis") as redis,
-        bench.lane(_encoded(bench.posts[-WARM_UP:])) as plain,
+        bench.contestant() as plain,
     ):
         compare = partial(_compare, bench, plain)
         compare("Plain posts")
@@ -52,25 +52,24 @@ def formats(bench):
         compare("`--mode enrich`", mode="enrich")
         compare("`--redis`", redis=redis.url)
         compare("`--redis-parents`, all replies", _reply, redis=redis.url, redis_parents=True)
-        compare("40,000 characters each", lambda post: msgspec.json.encode(lengthened(post, bench.posts)), count=500)
+        compare(
+            "40,000 characters each", lambda post: msgspec.json.encode(lengthened(post, bench.feeds.warm_up)), count=500
+        )
 
 
 def _compare(bench, plain, name, encode=msgspec.json.encode, *, codec="none", count=COUNT, **options):
     """Each round is paired with one of plain posts, and the pair with the median ratio is shown."""
-    pairs = []
-    with bench.lane(_encoded(bench.posts[-WARM_UP:], encode), **options) as lane:
-        for number in range(ROUNDS):
-            values = _encoded(bench.take(count, number * COUNT), encode)
-            rate = lane.time(values, codec).rate
-            pairs.append((rate / plain.time(_encoded(bench.take(COUNT, number * COUNT))).rate, rate))
-        if "redis" in options and lane.workers[0].metric("deadpan_redis_total", event="write_misses"):
+    pairs, feed = [], bench.feeds.mixed()
+    with bench.contestant(encode, **options) as contestant:
+        for _ in range(ROUNDS):
+            posts = bench.take(feed, COUNT)
+            values = encoded(posts[: bench.scaled(count)], encode)
+            rate = contestant.time(values, codec).rate
+            pairs.append((rate / plain.time(encoded(posts)).rate, rate))
+        if "redis" in options and contestant.workers[0].metric("deadpan_redis_total", event="write_misses"):
             raise RuntimeError("Redis missed writes, so the figure would flatter it")
     ratio, rate = sorted(pairs)[ROUNDS // 2]
     table.row(name, sum(map(len, values)) // len(values), round(rate), f"{ratio:.2f}")
-
-
-def _encoded(posts, encode=msgspec.json.encode):
-    return [encode(post) for post in posts]
 
 
 def _dressed(shape, post):

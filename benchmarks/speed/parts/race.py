@@ -3,25 +3,20 @@
 import contextlib
 import math
 import statistics
-import subprocess
-import sys
 from functools import partial
 
-import msgspec
-
 from benchmarks import ROOT, table
-from benchmarks.speed.bench import WARM_UP
-from servers.kafka_broker import CACHE
+from benchmarks.speed import installs
+from benchmarks.speed.bench import ROUNDS, encoded
 
-ROUNDS, ROUND = 3, 50_000
-QUIX = "quixstreams==3.28.1"
+ROUND = 40_000
 RIVALS = "benchmarks.speed.rivals"
 POSTS_A_DAY, PEAK_FACTOR = 500_000_000, 3
 
 
 def race(bench):
     """Rounds take turns, so that a slow minute of the machine falls on every contestant. Each reports its median."""
-    quix = {"PYTHONPATH": f"{_install_quix()}:{ROOT}"}
+    quix = {"PYTHONPATH": f"{installs.quix()}:{ROOT}"}
     entrants = {  # Name: posts in a round, and how to start it.
         "`fast`": (ROUND, {}),
         "`accurate`": (3_000, {"profile": "accurate"}),
@@ -30,16 +25,16 @@ def race(bench):
         "Plain Faust agent": (4_000, {"program": ("-m", f"{RIVALS}.faust_agent"), "env": {"PYTHONPATH": str(ROOT)}}),
     }
     with contextlib.ExitStack() as stack:
-        warm_up = _encode(bench.posts[-WARM_UP:])
-        lanes = {name: stack.enter_context(bench.lane(warm_up, **how)) for name, (_, how) in entrants.items()}
-        timers = {name: (entrants[name][0], lane.time) for name, lane in lanes.items()}
+        running = {name: stack.enter_context(bench.contestant(**how)) for name, (_, how) in entrants.items()}
+        timers = {name: (entrants[name][0], contestant.time) for name, contestant in running.items()}
         timers["No Kafka"] = ROUND, partial(bench.time_script, f"{RIVALS}.no_kafka")
-        rounds = {name: [] for name in timers}
-        for number in range(ROUNDS):
+        rounds, feed = {name: [] for name in timers}, bench.feeds.mixed()
+        for _ in range(ROUNDS):
+            values = encoded(bench.take(feed, ROUND))
             for name, (count, timer) in timers.items():
-                rounds[name].append(timer(_encode(bench.take(count, number * ROUND))).rate)
-        memory = {name: lane.peak_megabytes() for name, lane in lanes.items()}
-    rounds["XLM-R base"] = [bench.time_script(f"{RIVALS}.transformer", _encode(bench.take(512))).rate]
+                rounds[name].append(timer(values[: bench.scaled(count)]).rate)
+        memory = {name: contestant.peak_megabytes() for name, contestant in running.items()}
+    rounds["XLM-R base"] = [bench.time_script(f"{RIVALS}.transformer", encoded(bench.take(feed, 512))).rate]
     rate = {name: statistics.median(rates) for name, rates in rounds.items()}
 
     table.heading("Per core", "Contestant", "Posts a CPU-second", "Slowest and fastest round", "µs a post", "Peak MB")
@@ -48,19 +43,11 @@ def race(bench):
         peak = round(memory[name]) if name in memory else ""
         table.row(name, f"{rate[name]:,.{int(rate[name] < 100)}f}", spread, f"{1e6 / rate[name]:,.1f}", peak)
 
-    table.heading("Ratios", "Of", "To", "Ratio", "Target")
-    for ours, theirs, target in (
-        ("`fast`", "XLM-R base", 1000),
-        ("`accurate`", "XLM-R base", 50),
-        ("`fast`", "Quix Streams, `apply`", 2),
-        ("`fast`", "Quix Streams, batched", 1),
-        ("`fast`", "Plain Faust agent", 6),
-        ("`fast`", "No Kafka", 0.75),
-    ):
+    table.heading("Ratios", "Of", "To", "Ratio")
+    rivals = [name for name in rate if name not in ("`fast`", "`accurate`")]
+    for ours, theirs in [*(("`fast`", rival) for rival in rivals), ("`accurate`", "XLM-R base")]:
         ratio = rate[ours] / rate[theirs]
-        table.row(
-            ours, theirs, f"{ratio:,.{2 * (ratio < 20)}f}", f"{target:,}: {'met' if ratio >= target else 'MISSED'}"
-        )
+        table.row(ours, theirs, f"{ratio:,.{2 * (ratio < 20)}f}")
 
     mean = POSTS_A_DAY / 86_400
     columns = ("Cores busy, on average", f"Workers for {PEAK_FACTOR} times the average, each half busy", "GB for those")
@@ -75,20 +62,8 @@ def scaling(bench):
     for profile, count in (("fast", 2 * ROUND), ("accurate", 8_000)):
         alone = None
         for workers in (1, 2):
-            with bench.lane(_encode(bench.posts[-WARM_UP:]), workers=workers, profile=profile) as lane:
-                timing = lane.time(_encode(bench.take(count)))
+            with bench.contestant(workers=workers, profile=profile) as contestant:
+                timing = contestant.time(encoded(bench.take(bench.feeds.mixed(), count)))
             alone = alone or timing
             speed, gain = round(timing.posts / timing.wall), f"{alone.wall / timing.wall:.2f}"
             table.row(f"`{profile}`", workers, speed, gain, round(timing.rate))
-
-
-def _encode(posts):
-    return [msgspec.json.encode(post) for post in posts]
-
-
-def _install_quix():
-    """Into a folder of its own, because it pins other versions of confluent-kafka and pydantic."""
-    folder = CACHE / QUIX.replace("==", "-")
-    if not (folder / "quixstreams").exists():
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, QUIX], check=True)
-    return folder

@@ -1,0 +1,1 @@
+"""Each function that `--only` names measures one thing, and prints its tables."""
