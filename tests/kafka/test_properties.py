@@ -1,5 +1,7 @@
 """The parts that need no broker."""
 
+import subprocess
+import sys
 from collections import Counter
 from types import SimpleNamespace
 
@@ -88,6 +90,12 @@ def test_an_enriched_record_loses_its_schema_id_and_a_forwarded_one_keeps_it():
     outcomes = [Outcome(record, kind, messages=[Message(None, b"", record)]) for kind in ("flagged", "ignored")]
     enriched, forwarded = address(outcomes, Options(mode="enrich", output="out").topology())["out"]
     assert (enriched.headers, forwarded.headers) == ([("other", b"2")], record.headers)
+
+
+def test_the_kafka_code_imports_nothing_of_the_models():
+    modules = "deadpan.kafka.worker, deadpan.kafka.tools.backfill, deadpan.kafka.tools.replay"
+    imported = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)
+    assert not {"deadpan.classify", "deadpan.pipeline"}.intersection(imported.split())
 
 
 def trips(*batches, share=0.95):

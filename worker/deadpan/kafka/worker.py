@@ -28,9 +28,9 @@ from deadpan.kafka.monitoring.mapping_guard import MappingGuard
 from deadpan.kafka.monitoring.metrics import Metrics
 from deadpan.kafka.producing.producer import Producer
 from deadpan.kafka.producing.reviews import Reviews
+from deadpan.kafka.protocols import Pipeline
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.kafka.topology import Topology
-from deadpan.pipeline import Pipeline
 from deadpan.records.exchange import Record
 
 STOPPED, FAILED = 0, 1

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from deadpan.kafka.monitoring import logs
-from deadpan.pipeline import Pipeline
+from deadpan.kafka.protocols import Pipeline
 from deadpan.records.exchange import Outcome, Record
 from deadpan.registry import RegistryUnavailableError
 

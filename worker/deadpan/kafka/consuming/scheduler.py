@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from aiokafka import TopicPartition
 
-from deadpan.pipeline import Pipeline
+from deadpan.kafka.protocols import Pipeline
 from deadpan.records.exchange import Outcome, size_of
 
 TURN_SECONDS = 0.25

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from deadpan.kafka.producing.producer import REFUSED, Receipt
 from deadpan.kafka.producing.reviews import Reviews, Sample
-from deadpan.pipeline import Pipeline
+from deadpan.kafka.protocols import Pipeline
 from deadpan.records.exchange import Outcome
 from deadpan.records.flag import Action
 from deadpan.review.sampling import PER_MINUTE

@@ -5,13 +5,13 @@ Neither may change or hold up an output, so what fails here is counted and logge
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from deadpan.classify.candidate import Candidate
 from deadpan.errors import DeadpanError
 from deadpan.kafka.monitoring import logs
 from deadpan.kafka.producing.producer import Producer
+from deadpan.kafka.protocols import Candidate
 from deadpan.records.exchange import Message, Outcome
 from deadpan.records.flag import Flag
 from deadpan.records.post import Post
@@ -37,7 +37,7 @@ class Reviews:
         self._sending: asyncio.Task[bool] | None = None
 
     @property
-    def candidate_models(self) -> dict[str, str]:
+    def candidate_models(self) -> Mapping[str, str]:
         return self.candidate.models if self.candidate else {}
 
     def sample(self, outcomes: Sequence[Outcome]) -> Sample:

@@ -8,11 +8,11 @@ from aiokafka import TopicPartition
 
 from deadpan.kafka.monitoring import logs
 from deadpan.kafka.producing.reviews import Reviews
+from deadpan.kafka.protocols import Pipeline
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.kafka.tools.reader import TopicReader
 from deadpan.kafka.tools.rescoring import Report, Rescoring
 from deadpan.kafka.topology import Topology
-from deadpan.pipeline import Pipeline
 from deadpan.records.exchange import Record
 
 PROGRESS_SECONDS = 10

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from aiokafka import TopicPartition
 
 from deadpan.feeds.reading import deleted_ids
+from deadpan.kafka.protocols import Pipeline
 from deadpan.kafka.tools.reader import Spans, TopicReader
-from deadpan.pipeline import Pipeline
 from deadpan.records.exchange import Outcome, Record
 
 Position = tuple[int, int]

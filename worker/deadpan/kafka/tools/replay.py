@@ -9,11 +9,11 @@ from aiokafka import TopicPartition
 from deadpan.errors import DeadpanError
 from deadpan.kafka.connecting.topic_configs import HOUR_MS
 from deadpan.kafka.producing.dead_letters import Letter, read_letter
+from deadpan.kafka.protocols import Pipeline
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.kafka.tools.reader import Spans, TopicReader
 from deadpan.kafka.tools.rescoring import Report, Rescoring
 from deadpan.kafka.topology import Topology
-from deadpan.pipeline import Pipeline
 from deadpan.records.exchange import Record
 
 

@@ -14,11 +14,11 @@ from deadpan.kafka.connecting.connection import Connection, connect
 from deadpan.kafka.connecting.topic_configs import is_compacted
 from deadpan.kafka.producing.addressing import address
 from deadpan.kafka.producing.producer import REFUSED, Producer, Receipt
+from deadpan.kafka.protocols import Pipeline
 from deadpan.kafka.settings import WorkerSettings
 from deadpan.kafka.tools.history import History
 from deadpan.kafka.tools.reader import Spans, TopicReader
 from deadpan.kafka.topology import Topology
-from deadpan.pipeline import Pipeline
 from deadpan.records.exchange import Outcome, Record
 
 
