@@ -43,7 +43,9 @@ class KafkaClient:
 
     def produce(self, topic, values, config=None, **fields):
         """Send bytes and None as they are, and anything else as JSON. `fields` go to `Producer.produce`."""
-        producer, failures = self.producer(config), []
+        # One request at a time keeps the order too, and an idempotent producer often waits half a second for its id.
+        in_order = {"enable.idempotence": False, "max.in.flight": 1}
+        producer, failures = self.producer(in_order | (config or {})), []
         for value in values:
             encoded = value if value is None or isinstance(value, bytes) else json.dumps(value).encode()
             producer.produce(topic, encoded, on_delivery=lambda error, _: error and failures.append(error), **fields)

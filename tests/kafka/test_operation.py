@@ -37,8 +37,7 @@ def test_each_start_up_failure_is_one_line_that_names_its_cause(flow, kafka, own
             "is compacted": {"dead_letter": kafka.topic(config={"cleanup.policy": "compact"})},
             "--http-port": {"http_port": taken.getsockname()[1]},
         }
-        for cause, options in cases.items():
-            worker = flow.start(**options)
+        for cause, worker in {cause: flow.start(**options) for cause, options in cases.items()}.items():
             assert worker.wait() == 2
             assert cause in worker.log and len(worker.log.splitlines()) == 1
     assert not kafka.partitions(missing)

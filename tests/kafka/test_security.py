@@ -9,14 +9,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from confluent_kafka.admin import AclBinding
 
-from fixtures.services import running
 from kafka_client import KafkaClient
-from servers.kafka_broker import PASSWORD, USERNAME, KafkaBroker
+from servers.kafka_broker import PASSWORD, USERNAME
 from servers.process import HOST, wait_until
 
 
-def token(lifetime=600):
-    parts = {"alg": "none"}, {"sub": USERNAME, "iat": int(time.time()) - 1000, "exp": int(time.time()) + lifetime}
+def token(lifetime=600, user=USERNAME):
+    parts = {"alg": "none"}, {"sub": user, "iat": int(time.time()) - 1000, "exp": int(time.time()) + lifetime}
     return "".join(base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") + "." for part in parts)
 
 
@@ -123,40 +122,34 @@ def test_wrong_credentials_stop_the_worker_with_one_line(ways, flow):
     assert "authentication failed" in worker.log and "hunter2" not in worker.log and len(worker.log.splitlines()) == 1
 
 
-def test_the_least_rights_and_short_oauth_sessions_are_enough_and_log_no_error(new_flow, command, tmp_path):
+def test_the_least_rights_and_short_oauth_sessions_are_enough_and_log_no_error(flow, secure_broker, command, tmp_path):
     def grant(kind, name, operation):
-        binding = AclBinding(kind, name, "literal", f"User:{USERNAME}", "*", operation, "allow")
+        binding = AclBinding(kind, name, "literal", "User:least", "*", operation, "allow")
         kafka.admin.create_acls([binding])[binding].result()
 
-    properties = {
-        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "super.users": "User:ANONYMOUS",
-        "connections.max.reauth.ms": 2000,
-    }
-    (tmp_path / "token").write_text(token())
-    with running(KafkaBroker, tmp_path / "kafka", secure=True, properties=properties) as broker:
-        flow = new_flow(client=(kafka := KafkaClient(broker.address)))
-        kafka.topic(name=flow.output)
-        kafka.topic(name=flow.dead_letter, config={"cleanup.policy": "compact"})
-        grant("group", flow.group, "read")
-        for topic, operation in (flow.output, "write"), (flow.dead_letter, "write"), (flow.input, "read"):
-            grant("topic", topic, operation)
-        way = {"brokers": broker.sasl_address, "tls_ca_file": broker.ca, "sasl_mechanism": "OAUTHBEARER"}
-        way["sasl_token_file"] = tmp_path / "token"
-        worker = flow.start(**way).wait_ready()
-        ends_at = time.monotonic() + 5
-        while time.monotonic() < ends_at:
-            flow.post(1)
-            flow.wait_done(worker)
-        assert flow.flagged_ids() == flow.sent
-        assert worker.metric("deadpan_outage_retries_total") == 0
-        assert worker.metric("deadpan_rebalances_total") == 1
-        (warning,) = (line for line in map(json.loads, worker.log.splitlines()) if line["level"] != "info")
-        assert (warning["topic"], "DESCRIBE_CONFIGS" in warning["cause"]) == (flow.dead_letter, True)
-        assert f"warn  output {flow.dead_letter}: cannot tell" in command("check", **flow.options | way)[1]
+    (tmp_path / "token").write_text(token(user="least"))
+    kafka = flow.kafka
+    kafka.topic(name=flow.output)
+    kafka.topic(name=flow.dead_letter, config={"cleanup.policy": "compact"})
+    grant("group", flow.group, "read")
+    for topic, operation in (flow.output, "write"), (flow.dead_letter, "write"), (flow.input, "read"):
+        grant("topic", topic, operation)
+    way = {"brokers": secure_broker.sasl_address, "tls_ca_file": secure_broker.ca, "sasl_mechanism": "OAUTHBEARER"}
+    way["sasl_token_file"] = tmp_path / "token"
+    worker = flow.start(**way).wait_ready()
+    ends_at = time.monotonic() + 5
+    while time.monotonic() < ends_at:
+        flow.post(1)
+        flow.wait_done(worker)
+    assert flow.flagged_ids() == flow.sent
+    assert worker.metric("deadpan_outage_retries_total") == 0
+    assert worker.metric("deadpan_rebalances_total") == 1
+    (warning,) = (line for line in map(json.loads, worker.log.splitlines()) if line["level"] != "info")
+    assert (warning["topic"], "DESCRIBE_CONFIGS" in warning["cause"]) == (flow.dead_letter, True)
+    assert f"warn  output {flow.dead_letter}: cannot tell" in command("check", **flow.options | way)[1]
 
-        flow.send(b"bad, and with no key")
-        assert worker.wait() == 1
-        assert "cleanup.policy" in flow.events(worker, "failed")[0]["cause"]
-        grant("topic", flow.dead_letter, "describe_configs")
-        wait_until(lambda: "is compacted, so" in command("check", **flow.options | way)[1], "the right to take effect")
+    flow.send(b"bad, and with no key")
+    assert worker.wait() == 1
+    assert "cleanup.policy" in flow.events(worker, "failed")[0]["cause"]
+    grant("topic", flow.dead_letter, "describe_configs")
+    wait_until(lambda: "is compacted, so" in command("check", **flow.options | way)[1], "the right to take effect")

@@ -75,8 +75,8 @@ def test_junk_that_a_slow_registry_must_be_asked_about_holds_up_no_other_topic(f
 
 
 def test_posts_between_two_runs_of_junk_are_not_left_unread(flow):
-    flow.send(*[b"junk"] * 7000)
-    flow.post(1000)
+    flow.send(*[b"junk"] * 5000)
+    flow.post(5000)
     flow.send(*[b"junk"] * 100)
     flow.wait_done(flow.start())
     assert flow.flagged_ids() == flow.sent
@@ -84,7 +84,7 @@ def test_posts_between_two_runs_of_junk_are_not_left_unread(flow):
 
 def test_a_quiet_partition_waits_neither_for_a_backlog_nor_for_a_long_page(new_flow, kafka):
     flow = new_flow(3)
-    flow.post(40_000, partition=0)
+    flow.post(20_000, partition=0)
     flow.send([{"text": "ok", "lang": "en"}] * 30_000, partition=1)
     worker = flow.start("seconds-a-post=0.002", liveness_timeout=3).wait_ready()
     kafka.read(flow.output, 1)

@@ -7,7 +7,11 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+from servers.kafka_broker import CACHE
 from servers.process import HOST, free_ports, spawn, wait_until
+
+# Where nothing is compiled in place, compiling the imports is two thirds of each start.
+_BYTECODE = {"PYTHONPYCACHEPREFIX": str(CACHE / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Worker:
@@ -20,7 +24,7 @@ class Worker:
         self._log = Path(log)
         self.http_port = options.setdefault("http_port", free_ports(1)[0])
         command = [*(program or [sys.executable, "-m", "deadpan"]), "run", *as_arguments(options)]
-        self.process = spawn(command, self._log, env=os.environ | (env or {}))
+        self.process = spawn(command, self._log, env=os.environ | _BYTECODE | (env or {}))
 
     @property
     def log(self):
