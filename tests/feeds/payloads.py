@@ -165,6 +165,7 @@ EVENTS = {
     "mastodon delete": {"stream": ["public"], "event": "delete", "payload": "100"},
     "mastodon like": {"id": "5", "type": "favourite", "account": {"id": "7"}, "status": mastodon()},
     "mastodon sign-up": {"id": "5", "type": "admin.sign_up", "account": {"id": "7"}},
+    "mastodon collected": {"id": "5", "type": "added_to_collection", "account": {"id": "7"}, "collection": {"id": "1"}},
     "mastodon quoted": {"id": "5", "type": "quoted_update", "account": {"id": "7"}, "status": mastodon()},
     "mastodon streamed follow": {
         "event": "notification",
@@ -178,6 +179,7 @@ EVENTS = {
     "x_v1 warning": {"warning": {"code": "FALLING_BEHIND", "message": "Too slow", "percent_full": 60}},
     "x_v2 too many": {"title": "Too Many Requests", "detail": "Too Many", "type": "about:blank", "status": 429},
     "x activity delete": x_activity("post.delete", {"id": "100", "author_id": "7"}),
+    "x activity in beta": {"data": {"filter": {"user_id": "7"}, "event_type": "profile.update.bio", "payload": {}}},
     "x activity message": x_activity("dm.received", {"text": TEXT}),
     "x account delete": {"for_user_id": "7", "tweet_delete_events": [{"status": {"id": "100"}}]},
     "x account like": {"for_user_id": "7", "favorite_events": [{"favorited_status": x_v1()}]},

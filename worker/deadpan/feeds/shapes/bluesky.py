@@ -79,7 +79,7 @@ def _read(document: Document) -> Reading | None:
         message = convert(document, Message)
         if message.commit:
             return _read_commit(message.did, message.commit, document)
-        if message.kind in ("identity", "account", "sync"):
+        if message.kind in ("identity", "account", "sync") and message.did.startswith("did:"):
             return _NOT_A_POST
     kind = string_at(document, "$type")
     if kind == "message":

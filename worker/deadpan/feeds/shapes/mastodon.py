@@ -20,10 +20,11 @@ _OTHER_MESSAGES = {
 _NOTIFICATIONS = {
     *("admin.report", "admin.sign_up", "annual_report", "favourite", "follow", "follow_request", "mention"),
     *("moderation_warning", "poll", "quote", "quoted_update", "reblog", "severed_relationships", "status", "update"),
+    *("added_to_collection", "collection_update"),
 }
 _NOTIFICATION_FIELDS = (
     *("id", "type", "created_at", "group_key", "account", "status", "report", "event", "moderation_warning"),
-    *("relationship_severance_event", "annual_report", "filtered", "fallback"),
+    *("relationship_severance_event", "annual_report", "filtered", "fallback", "collection"),
 )
 _NOT_A_STATUS = Event("a Mastodon event that is not a status")
 # What a server adds to a quote post, for apps that cannot show the quoted one.
@@ -78,7 +79,11 @@ def _read_exact(document: Document) -> Event | None:
     if _is_notification(document):
         return _NOT_A_STATUS
     pages = [document[name] for name in _PAGES if name in document]
-    if pages and all(page == [] for page in pages) and has_only(document, *_PAGES, "accounts", "hashtags"):
+    if (
+        pages
+        and all(page == [] for page in pages)
+        and has_only(document, *_PAGES, "accounts", "hashtags", "collections")
+    ):
         return EMPTY_PAGE
     event, payload = string_at(document, "event"), document.get("payload")
     if not has_only(document, "event", "payload", "stream"):
@@ -99,7 +104,8 @@ def _is_status(document: Document) -> bool:
 
 def _is_notification(document: Document) -> bool:
     is_known = string_at(document, "type") in _NOTIFICATIONS or "group_key" in document
-    return is_known and bool(object_at(document, "account")) and has_only(document, *_NOTIFICATION_FIELDS)
+    has_objects = bool(object_at(document, "account")) and not string_at(document, "status")
+    return is_known and has_objects and has_only(document, *_NOTIFICATION_FIELDS)
 
 
 def _is_entity(payload: Any) -> bool:

@@ -30,9 +30,10 @@ class Entry(Struct):
     body: str | None = None
     title: str | None = None
     selftext: str | None = None
-    parent_id: str | int | None = None
-    link_id: str | int | None = None
+    parent_id: Id = None
+    link_id: Id = None
     link_title: str | None = None
+    is_self: Any = None
     replies: Any = None  # A listing, or "" where there are none.
 
 
@@ -55,9 +56,7 @@ def _read(document: Document) -> Reading | None:
             return Event("a Reddit object that is not a comment or a submission")
     if _is_entry(document):
         return _read_entry(document)
-    if isinstance(data, list) and _is_entry(
-        first_at(document, "data")
-    ):  # A page from Pushshift, or an archive like it.
+    if _is_entry(first_at(document, "data")):  # A page from Pushshift, or an archive like it.
         return [post for entry in objects_at(document, "data") for post in posts_of(_read_entry(entry))]
     return None
 
@@ -68,12 +67,17 @@ def _read_exact(document: Document) -> Event | None:
 
 def _is_entry(document: Document) -> bool:
     if not ("body" in document or "selftext" in document):
-        return "title" in document and string_at(document, "name").startswith("t3_")
+        return "title" in document and (string_at(document, "name").startswith("t3_") or _is_link(document))
     return (
         not _ENTRY_SIGNS.isdisjoint(document)
         or string_at(document, "name").startswith(("t1_", "t3_"))
         or string_at(document, "parent_id").startswith(("t1_", "t3_"))
     )
+
+
+def _is_link(document: Document) -> bool:
+    """Some archives leave out a link submission's empty `selftext`."""
+    return document.get("is_self") is False and not _ENTRY_SIGNS.isdisjoint(document)
 
 
 def _read_entry(document: Document) -> Post | list[Post]:
@@ -103,12 +107,12 @@ def _post(entry: Entry, origin: Document) -> Post:
 
 
 def _parent_name(entry: Entry) -> str:
-    """Some dumps write a parent's base 36 id as the number that it is."""
-    if not isinstance(entry.parent_id, int):
+    """Some dumps write a parent's base 36 id as the number that it is, and a data frame makes that a float."""
+    if not isinstance(entry.parent_id, int | float):
         return entry.parent_id or ""
-    if not 0 < entry.parent_id < 2**64:
+    if not 0 < entry.parent_id < 2**53:
         return ""
-    parent = base_repr(entry.parent_id, 36).lower()
+    parent = base_repr(int(entry.parent_id), 36).lower()
     return f"t3_{parent}" if entry.link_id in (entry.parent_id, parent, f"t3_{parent}") else f"t1_{parent}"
 
 

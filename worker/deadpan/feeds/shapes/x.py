@@ -32,6 +32,7 @@ _NOTICES = {
 }
 """The one field of each stream or compliance message that is not a post, and what that field holds one of."""
 _USER_EVENTS = ("favorite", "unfavorite", "favorited_retweet", "retweeted_retweet", "quoted_tweet")
+_OTHER_ACTIVITY = ("block", "broadcast", "chat", "dm", "follow", "like", "mute", "news", "oauth", "profile", "spaces")
 _NOT_A_POST = Event("an X notice that is not a post")
 
 
@@ -111,6 +112,7 @@ class ResponseV2(Struct):
 class Activity(Struct):
     event_type: str
     event_uuid: Id = None
+    filter: Any = None
     payload: Any = None
     includes: Any = None
 
@@ -133,7 +135,7 @@ def _read(document: Document) -> Reading | None:
     data = object_at(document, "data")
     if "text" in data or "text" in first_at(document, "data"):
         return _read_v2(document)
-    if "event_uuid" in data and "event_type" in data:
+    if "event_type" in data and ("event_uuid" in data or "filter" in data):
         return _read_activity(convert(data, Activity))
     for tweet in (document, object_at(document, "tweet")):
         if _is_v1(tweet):
@@ -176,11 +178,11 @@ def _read_tweet(document: Document) -> Post:
     return post
 
 
-def _read_activity(activity: Activity) -> Reading:
+def _read_activity(activity: Activity) -> Reading | None:
     if activity.event_type == "post.delete":
         return _deletion(activity.payload)
-    if not activity.event_type.startswith("post."):
-        return _NOT_A_POST
+    if (subject := activity.event_type.partition(".")[0]) != "post":
+        return _NOT_A_POST if subject in _OTHER_ACTIVITY else None
     return _read_v2({"data": activity.payload, "includes": activity.includes})
 
 

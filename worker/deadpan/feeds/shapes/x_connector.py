@@ -17,7 +17,7 @@ class Status(Struct, rename="pascal"):
     text: str | None
     id: Id
     lang: str | None = None
-    place: Place | None = None
+    place: Place | str | None = None
     in_reply_to_status_id: Id = None
 
 
@@ -26,7 +26,7 @@ def _read(document: Document) -> Post | None:
         return None
     status = convert(document, Status)
     parent_id = None if status.in_reply_to_status_id == _NO_PARENT else id_text(status.in_reply_to_status_id)
-    country = status.place.country_code if status.place else None
+    country = status.place.country_code if isinstance(status.place, Place) else None
     return Post(unescape(status.text or ""), id_text(status.id), status.lang, country, parent_id, origin=document)
 
 
