@@ -129,3 +129,22 @@ def test_it_travels_to_another_process_without_its_models(detector):
     assert pickle.loads(pickled) is pickle.loads(pickled)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.map(detector.score, [TEXT, "Lovely /s"]) == [detector.score(TEXT), detector.score("Lovely /s")]
+
+
+def test_a_data_frames_sentiment_is_found_as_a_tables_is():
+    detector = Detector(profile="fast", polarity_field="review.stars", polarity_scale="stars")
+    for column in ({"Review.Stars": [2]}, {"review": [{"stars": 2}]}):
+        [flag] = detector.score_many(pd.DataFrame({"said": [TEXT]} | column), text_column="said")
+        assert flag.polarity == 2
+    with pytest.raises(DeadpanError, match=r"no column named 'review\.stars' among 'text', 'rating'.*polarity_field=$"):
+        detector.score_many(pd.DataFrame({"text": [TEXT], "rating": [2]}))
+
+
+def test_a_frame_of_tweets_gives_whole_texts_and_exact_ids_but_a_named_column_wins(detector):
+    tweets = [
+        {"id": 1.3e18, "id_str": "1300000000000000081", "text": "Oh…", "extended_tweet": {"full_text": "Oh good /s"}},
+        {"id": 1.3e18, "id_str": "1300000000000000082", "full_text": "Oh good /s"},
+    ]
+    frame = pd.DataFrame(tweets).assign(cleaned="")
+    assert [(flag.id, flag.action) for flag in detector.score_many(frame)] == [(t["id_str"], "invert") for t in tweets]
+    assert [flag.reason for flag in detector.score_many(frame, text_column="cleaned")] == ["no text"] * 2

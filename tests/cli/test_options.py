@@ -78,6 +78,7 @@ def test_a_wrong_variable_is_named_and_a_misspelt_one_gets_a_warning(command, mo
         ((*SCORE, "--config=other.toml"), "--config takes one value, and was given two"),
         (("score", "a.csv", "b.csv"), "too many arguments; quote a value that has spaces"),
         (("run", "--sasl-pasword", "hunter2"), "there is no option --sasl-pasword; did you mean --sasl-password?"),
+        (("score", "a.csv", "--file-encoding", "idna"), "--file-encoding: not a known encoding"),
         (("run", "--topics"), "argument --topics: expected one argument; see --help"),
     ],
 )
@@ -92,6 +93,7 @@ def test_wrong_arguments_get_one_line(command, arguments, cause):
         (("check", "--registry-username", "me"), "--registry-username does nothing without --registry"),
         (("check", "--enrich-field", "tone"), "--enrich-field does nothing without --mode enrich"),
         ((*TEXT, "--text-column", "body"), "--text-column does nothing with --text"),
+        (("score", "a.parquet", "--input-format", "text"), "--input-format does nothing with a workbook or Parquet"),
         (("evaluate", "a.csv", "--sheet", "one"), "--sheet does nothing without a workbook"),
         (("evaluate", "a.csv", "--polarity-scale", "stars"), "--polarity-scale does nothing without --polarity-field"),
     ],

@@ -100,6 +100,29 @@ def test_quotes_in_a_raw_tsv_are_text(read, texts, form):
     assert [row.post.text for row in read("a.tsv", content)] == texts
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "column", "texts"),
+    [
+        ("a.tsv", "Lovely, late again /s\nYes, sure\n", "1", ["Lovely, late again /s", "Yes, sure"]),
+        ("a.csv", "1,thanks @the_post\n2,Fine\n", "2", ["thanks @the_post", "Fine"]),
+        ("a.csv", "Exported on Monday, March 3, 2025\nday,type,text\n3,text,Fine\n", "text", ["Fine"]),
+        ("a.csv", "Query,trains\n\ntext,2025\nFine,1\n", "text", ["Fine"]),
+    ],
+)
+def test_posts_and_notes_are_not_taken_for_a_tables_layout(read, name, content, column, texts):
+    assert [row.post.text for row in read(name, content, "ignored", text_column=column)] == texts
+
+
+def test_a_feeds_own_fields_are_not_taken_for_labels(tmp_path):
+    class Settings(ColumnSettings, ReadSettings):
+        pass
+
+    (path := tmp_path / "a.jsonl").write_text('{"text": "a", "irony": 0, "sentiment": "positive", "topic": {"id": 1}}')
+    [plain] = read_rows([path], Settings())
+    [rated] = read_rows([path], Settings(polarity_field="sentiment", polarity_scale="label"))
+    assert (plain.sentiment, plain.topic, rated.sentiment, rated.post.polarity) == ("positive", None, None, "positive")
+
+
 def test_a_lone_column_keeps_its_commas(read):
     rows = read("a.csv", 'text\nFirst\nText, call or write\n"Yes, really"\nLast\n', "ignored")
     assert [row.post.text for row in rows] == ["First", "Text, call or write", "Yes, really", "Last"]

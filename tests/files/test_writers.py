@@ -162,3 +162,9 @@ def test_a_run_that_fails_changes_no_file(score, tmp_path, out, cause):
     result = score("--out", tmp_path / out, content=(content := 'id,text\n1,a\n2,"b\n'), name="posts.csv")
     assert (result.status, cause in result.errors) == (2, True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old.csv": "old", "posts.csv": content}
+
+
+def test_the_posts_inside_a_parquet_row_keep_their_own_types(written, tmp_path):
+    pq.write_table(pa.table({"id": [5], "replies": [[{"id": "a", "text": "Fine"}]]}), path := tmp_path / "a.parquet")
+    [row] = written("parquet", path.read_bytes(), "--text-column", "replies[].text", name="a.parquet")
+    assert (row["id"], row["text"], row["flag_id"]) == ("a", "Fine", "a")

@@ -1,6 +1,5 @@
 """The options that say where a file keeps each field, and how its header is matched to them."""
 
-import io
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -64,7 +63,7 @@ class TextColumnSettings(MappingSettings, title="files and columns"):
         if suffixes.isdisjoint(WORKBOOK_SUFFIXES):
             yield ["sheet"], "without a workbook"
         if suffixes and suffixes <= WORKBOOK_SUFFIXES | PARQUET_SUFFIXES:
-            yield ["file_encoding"], "with a workbook or Parquet"
+            yield ["file_encoding", "input_format"], "with a workbook or Parquet"
         if not self.feeds:
             yield ["topic"], "without a [feeds] table in --config"
 
@@ -72,8 +71,8 @@ class TextColumnSettings(MappingSettings, title="files and columns"):
     @classmethod
     def _known_encoding(cls, name: str) -> str:
         try:
-            io.TextIOWrapper(io.BytesIO(), name)
-        except LookupError:
+            b"a".decode(name, "ignore")
+        except (LookupError, ValueError):
             raise ValueError("not a known encoding; try utf-8, cp1252 or utf-16") from None
         return name
 
@@ -134,6 +133,8 @@ def choose_columns(
     if given["text"] == "text":
         del given["text"]
     taken = {_key(name) for name in given.values() if name}
+    # A sentiment that is to be corrected is not the author's, though its column be called `sentiment` or `label`.
+    taken |= {_key(_heading(path)) for path in settings.topic_feed().polarity}
     columns = []
     for field, names in defaults.items():
         free = tuple(name for name in names if _key(name) not in taken)

@@ -27,7 +27,8 @@ _TEXT_NAME = re.compile(
 
 
 def is_text_name(name: str) -> bool:
-    return _TEXT_NAME.fullmatch(name.strip().rpartition("_")[2]) is not None
+    """Such as `body` or `review_text`."""
+    return name.strip().isidentifier() and _TEXT_NAME.fullmatch(name.strip().rpartition("_")[2]) is not None
 
 
 def likely_text(records: Iterable[Any]) -> list[str]:
@@ -95,7 +96,9 @@ def _not_json(source: Input, failures: Sequence[tuple[Any, BadRecordError]]) -> 
 
 
 def _is_from_pandas(document: dict[str, Any]) -> bool:
-    """`to_json`'s split, index and columns."""
+    """`to_json`'s split, index and columns, or `to_dict`'s list."""
+    if "text" in document and all(isinstance(column, list) for column in document.values()):
+        return True
     by_row = [document, *document.values()][:2]
     return document.keys() >= {"columns", "data"} or any(
         isinstance(one, dict) and one and all(map(str.isdecimal, one)) for one in by_row

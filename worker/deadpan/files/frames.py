@@ -21,6 +21,7 @@ from deadpan.records.post import MAX_NESTING
 
 _BUILTINS = (str, int, dict, list, type(None))
 _MISSING = ("NAType", "NaTType")
+_BESIDE_A_TWEET = ("id_str", "full_text")
 
 
 def is_frame(value: Any) -> bool:
@@ -31,7 +32,9 @@ def is_frame(value: Any) -> bool:
 def frame_records(frame: Any, text_column: str, polarity_field: str | None) -> Iterator[dict[str, Any]]:
     """Columns are matched as a table's are. A frame with no text column may hold a feed's records."""
     columns = post_columns(TextColumnSettings.model_validate({"text_column": text_column}))
-    header = Header.of("the data frame", list(map(str, frame.columns)), columns)
+    steps = parse_path(polarity_field) if polarity_field else ()
+    polarity = Column("polarity", (".".join(steps),), is_named=True)
+    header = Header.of("the data frame", list(map(str, frame.columns)), [*columns, polarity] if steps else columns)
     rows = frame.itertuples(index=False, name=None) if hasattr(frame, "itertuples") else frame.iter_rows()
     top = [list(map(builtin, row)) for row in islice(rows, HEADER_SEARCH_ROWS)]
     cells = chain(top, (list(map(builtin, row)) for row in rows))
@@ -39,17 +42,22 @@ def frame_records(frame: Any, text_column: str, polarity_field: str | None) -> I
         _require_known_feed(columns[0], header, [header.by_name(row) for row in top])
         yield from map(header.by_name, cells)
         return
+    if steps and "polarity" not in header.positions and steps[0] not in header.names:
+        raise _lacks(polarity, header)
     header.doubt_ids(top, list(frame.dtypes))
-    polarity = {polarity_field, ".".join(parse_path(polarity_field))} if polarity_field else set()
+    # A feed's other fields may hold the whole of a `text` that is cut short. They never replace a named column.
+    may_be_feed = not columns[0].is_named
     for number, row in enumerate(cells, 1):
-        # Objects and arrays may be a feed's, and hold the whole of a text that is cut short.
         record = {
-            name: number_of(value) if name in polarity else value
+            name: value
             for name, value in zip(header.names, row, strict=True)
-            if name in polarity or type(value) in (dict, list)
+            if (name,) == steps[:1] or (may_be_feed and (type(value) in (dict, list) or name in _BESIDE_A_TWEET))
         }
+        fields = header.fields(row)
+        if "polarity" in fields:
+            record[polarity.names[0]] = number_of(fields["polarity"])
         try:
-            yield record | plain_post(header.fields(row), header.escapes_breaks)
+            yield record | plain_post(fields, header.escapes_breaks)
         except BadRecordError as error:
             raise BadRecordError(f"post {number}: {error}") from None
 
@@ -82,5 +90,10 @@ def _require_known_feed(text: Column, header: Header, sample: list[dict[str, Any
             for record in sample[:1]:
                 Reader(FeedSettings()).read(nested_builtins(record))
             return
-    cause = text.missing(header.headings).replace("--text-column", "text_column=")
-    raise DeadpanError(f"the data frame has {cause}{suggestion(sample)}")
+    raise _lacks(text, header, suggestion(sample))
+
+
+def _lacks(column: Column, header: Header, advice: str = "") -> DeadpanError:
+    cause = column.missing(header.headings).rpartition("--")[0]
+    argument = "text_column" if column.field == "text" else "polarity_field"
+    return DeadpanError(f"the data frame has {cause}{argument}={advice}")

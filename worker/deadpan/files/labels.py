@@ -2,29 +2,19 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, cast, get_args
+from typing import Any, cast, get_args
 
 from deadpan.errors import BadRecordError
 from deadpan.files.cells import BLANK, word_of
 from deadpan.files.columns import Column, TextColumnSettings, choose_columns, fold, quote
 from deadpan.files.formats import CellError
-
-Sentiment = Literal["positive", "neutral", "negative"]
+from deadpan.files.rows import Row, Sentiment
 
 _TRUE = {"true", "yes", "verdadero", "vero"}
 _FALSE = {"false", "no", "falso"}
 _OTHER_COLUMNS = ("sarcasm", "praise", "mock_praise", "model_label", "sentiment", "topic")
 _MODEL_LABELS = {"mock praise": (True, True), "irony": (True, False), "none": (False, False), "unsure": (None, None)}
 """What each says of irony, and of mock praise."""
-
-
-class RowLabels(NamedTuple):
-    irony: bool | None = None
-    sarcasm: bool | None = None
-    praise: bool | None = None
-    topic: str | None = None
-    mock_praise: bool | None = None
-    sentiment: Sentiment | None = None
 
 
 def label_columns(settings: TextColumnSettings, required: bool) -> list[Column]:
@@ -40,7 +30,7 @@ class LabelReader:
         self._negative: str | None = None
         self._required = required
 
-    def read(self, fields: Mapping[str, Any]) -> RowLabels:
+    def fill(self, row: Row, fields: Mapping[str, Any]) -> None:
         irony, sarcasm = self._irony(fields.get("label")), _boolean(fields, "sarcasm")
         mock_praise = _boolean(fields, "mock_praise")
         if irony is False and sarcasm:
@@ -57,15 +47,11 @@ class LabelReader:
             raise BadRecordError(
                 "no label; fill in `irony` or `mock_praise`, remove the row, or choose another --label-column"
             )
-        sentiment = fold(value) if isinstance(value := fields.get("sentiment"), str) else None
-        return RowLabels(
-            irony,
-            sarcasm,
-            _boolean(fields, "praise"),
-            fold(word_of(fields, "topic") or "").rstrip(".") or None,
-            mock_praise,
-            cast(Sentiment, sentiment) if sentiment in get_args(Sentiment) else None,
-        )
+        row.irony, row.sarcasm, row.mock_praise, row.praise = irony, sarcasm, mock_praise, _boolean(fields, "praise")
+        if not isinstance(fields.get("topic"), dict | list):  # A feed may have a `topic` of its own.
+            row.topic = fold(word_of(fields, "topic") or "").rstrip(".") or None
+        if isinstance(value := fields.get("sentiment"), str) and fold(value) in get_args(Sentiment):
+            row.sentiment = cast(Sentiment, fold(value))
 
     def _irony(self, value: Any) -> bool | None:
         name = _label_name(value)

@@ -11,6 +11,7 @@ from typing import Any
 
 from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.feeds.decoding import decode_json
+from deadpan.feeds.reading import Event, NoTextError
 from deadpan.files.columns import Column, TextColumnSettings, has_header, header_likeness, post_columns
 from deadpan.files.diagnosis import TELLING_RECORDS, whole_file_fault
 from deadpan.files.entries import Entry, EntryReader
@@ -82,8 +83,14 @@ class FileReader:
             wanted = names if self._keeps_fields else {names[place] for place in header.positions.values()}
             return self._read_table(header, table.grid(wanted))
         # Its rows may be a feed's records.
-        batches = _in_batches(table.grid(names))
-        return self._read_records(source, ([(n, 0, header.as_record(cells)) for n, cells in rows] for rows in batches))
+        batches = ([(n, 0, header.as_record(cells)) for n, cells in rows] for rows in _in_batches(table.grid(names)))
+        return map(self._retyped, self._read_records(source, batches))
+
+    def _retyped(self, entries: list[Entry]) -> list[Entry]:
+        """The posts inside a row have fields of their own, whose types are not the file's columns'."""
+        if any(isinstance(entry.reading, list) for entry in entries):
+            self.columns = dict.fromkeys(self.columns)
+        return entries
 
     def _read_table(self, header: Header, rows: Grid) -> Iterator[list[Entry]]:
         self.columns = self.columns or dict.fromkeys(header.names)
@@ -109,7 +116,9 @@ class FileReader:
             is_judged = len(failures) == len(held) >= (TELLING_RECORDS if source.is_pipe else 1)
             if is_judged and len(held) == 1 and (items := self._by_item(held[0].number, records[0])):
                 held = items
-            elif is_judged and (fault := whole_file_fault(source, failures, self._entries.text_name)):
+            elif (is_judged or _lacks_text(held)) and (
+                fault := whole_file_fault(source, failures, self._entries.text_name)
+            ):
                 raise fault
             del records, failures
             rest = ([self._entries.of_record(*placed) for placed in batch] for batch in batches)
@@ -125,6 +134,13 @@ class FileReader:
                 entries = [self._entries.of_record(number, *placed) for placed in records]
                 return [] if all(isinstance(entry.reading, BadRecordError) for entry in entries) else entries
         return []
+
+
+def _lacks_text(entries: Sequence[Entry]) -> bool:
+    """A few deletions or notices among them do not show that the other records are read in the right way."""
+    readings = [entry.reading for entry in entries if not isinstance(entry.reading, Event)]
+    is_most = len(readings) >= max(TELLING_RECORDS, len(entries) / 2)
+    return is_most and all(isinstance(reading, NoTextError) for reading in readings)
 
 
 def _in_batches(rows: Grid) -> Iterator[list[tuple[int, Sequence[Any]]]]:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, Literal
@@ -11,51 +10,15 @@ from deadpan.errors import BadRecordError, DeadpanError
 from deadpan.feeds.reading import posts_of
 from deadpan.files.cells import number_of
 from deadpan.files.columns import Column, ColumnSettings, TextColumnSettings, quote
-from deadpan.files.labels import LabelReader, RowLabels, Sentiment, label_columns
+from deadpan.files.labels import LabelReader, label_columns
 from deadpan.files.reader import FileReader
-from deadpan.records.post import Post
+from deadpan.files.rows import BadRow, Row
 
 __all__ = ["BadRow", "ColumnSettings", "Labels", "Row", "TextColumnSettings", "read_rows", "scan_rows"]
 
 Labels = Literal["required", "optional", "ignored"]
 
 _NUMBER = "#"  # Before the field of a column that was asked for as a number.
-
-
-@dataclass(slots=True)
-class Row:
-    file: Path
-    number: int
-    """The row as a spreadsheet numbers it, or the line on which a record starts."""
-    post: Post
-    irony: bool | None = None
-    """Even where labels are required, None for a row that says only that it is not mock praise."""
-    sarcasm: bool | None = None
-    praise: bool | None = None
-    topic: str | None = None
-    """In one spelling, as it only groups rows."""
-    mock_praise: bool | None = None
-    sentiment: Sentiment | None = None
-    """What the author meant."""
-    numbers: Mapping[str, float] = field(default_factory=dict)
-    """The values that it has in the columns that were asked for as `numbers`."""
-    item: int = 0
-    """Its place among several posts that start on one line, else 0."""
-
-    @property
-    def place(self) -> str:
-        return _place(self.file, self.number, self.item)
-
-
-@dataclass(slots=True)
-class BadRow:
-    file: Path
-    number: int
-    cause: str
-    item: int = 0
-
-    def __str__(self) -> str:
-        return f"{_place(self.file, self.number, self.item)}: {self.cause}"
 
 
 def read_rows(
@@ -92,15 +55,16 @@ def scan_rows(
         for place, (post, fields) in enumerate(zip_longest(posts, entry.beside), 1):
             item, post.origin = entry.item or (place if len(posts) > 1 else 0), None
             try:
-                found = label_reader.read(fields) if columns else RowLabels()
-                values = _numbers(fields, numbers)
+                row = Row(path, entry.number, post, numbers=_numbers(fields, numbers), item=item)
+                if columns:
+                    label_reader.fill(row, fields)
             except BadRecordError as error:
                 yield BadRow(path, entry.number, str(error), item)
                 continue
-            if required and found.irony is None and found.mock_praise is None:
+            if required and row.irony is None and row.mock_praise is None:
                 unsure += 1
             else:
-                yield Row(path, entry.number, post, *found, values, item)
+                yield row
     if complaint := reader.unseen():
         raise DeadpanError(f"{path}: {complaint}")
     if unsure:
@@ -113,7 +77,3 @@ def _numbers(fields: Mapping[str, Any], names: Sequence[str]) -> dict[str, float
         return {name: float(value) for name, value in values.items() if value is not None and value == value}
     except (ValueError, TypeError, OverflowError):
         raise BadRecordError(f"{' or '.join(names)} is not a number") from None
-
-
-def _place(file: Path, number: int, item: int) -> str:
-    return f"{file}, row {number}" + f", item {item}" * bool(item)

@@ -36,13 +36,32 @@ def cell_text(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def header_rank(rows: Sequence[Sequence[str]], likeness: Likeness) -> tuple[int, int, bool]:
-    """How well the first of these rows would do as their header.
+def header_rank(rows: Sequence[Sequence[str]], place: int, likeness: Likeness) -> tuple[int, int, bool]:
+    """How well the row at `place` would do as the header.
 
     Of two that name the same columns, one that heads several is the header, and the other is a title or a post.
     """
-    several_below = sum(len(cells) > 1 for cells in rows[1:]) > sum(len(cells) == 1 for cells in rows[1:])
-    return *likeness(rows[0]), several_below and sum(bool(cell.strip()) for cell in rows[0]) > 1
+    cells, below = rows[place], rows[place + 1 :]
+    needed, named = likeness(cells)
+    if place and named == 1 and _is_data(rows, place, likeness):
+        needed = named = 0
+    several_below = sum(len(row) > 1 for row in below) > sum(len(row) == 1 for row in below)
+    return needed, named, several_below and _filled(cells) > 1
+
+
+def _is_data(rows: Sequence[Sequence[str]], place: int, likeness: Likeness) -> bool:
+    """A column's name may be only a value, as `text` is in a column of message types."""
+    cells, others = rows[place], [row for row in rows if row != rows[place]]
+    if _filled(rows[place - 1]) >= _filled(cells) and any(cell[:1].isdecimal() for cell in cells):
+        return True
+    recurring = [
+        cell for i, cell in enumerate(cells) if any(len(row) == len(cells) and row[i] == cell for row in others)
+    ]
+    return any(likeness(recurring))
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def import_parquet() -> tuple[ModuleType, ModuleType]:

@@ -27,7 +27,8 @@ def delimited_grid(source: Input, likeness: Likeness | None) -> Grid:
     top = list(islice(lines, HEADER_SEARCH_ROWS))
     if not top:
         return
-    start, separator, width = _by_header(top, likeness) if likeness else _by_widths(top)
+    separators = "\t" if source.suffix == ".tsv" else _SEPARATORS
+    start, separator, width = _by_header(top, likeness) if likeness else _by_widths(top, separators)
     if width == 1:
         separator = "\t" if source.suffix == ".tsv" else _NO_SEPARATOR
     first = top[start]
@@ -75,15 +76,15 @@ def _lines(source: Input) -> Iterator[str]:
 def _by_header(top: Sequence[str], likeness: Likeness) -> tuple[int, str, int]:
     """The header's place, its separator and its width."""
     splits = {separator: [_split(line, separator) for line in top] for separator in _SEPARATORS}
-    start = max(range(len(top)), key=lambda row: max(header_rank(rows[row:], likeness) for rows in splits.values()))
+    start = max(range(len(top)), key=lambda row: max(header_rank(rows, row, likeness) for rows in splits.values()))
     separator = max(splits, key=lambda choice: (likeness(splits[choice][start]), len(splits[choice][start])))
     return start, separator, len(splits[separator][start])
 
 
-def _by_widths(top: Sequence[str]) -> tuple[int, str, int]:
+def _by_widths(top: Sequence[str], separators: str) -> tuple[int, str, int]:
     """The same with no header: the separator is the one that gives most rows one width."""
     choices = [(0.5, 0, 1, ",")]
-    for separator in _SEPARATORS:
+    for separator in separators:
         starts = (line[: MAX_RECORD_BYTES // len(top)] for line in top)
         rows = csv.reader(starts, delimiter=separator, quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_ALL)
         widths = Counter(len(cells) for cells in rows if any(map(str.strip, cells)))

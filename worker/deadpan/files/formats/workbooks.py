@@ -54,7 +54,7 @@ def _read_sheets(source: Input, wanted: str | None, likeness: Likeness | None) -
                     continue
                 cells = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
                 top = [list(map(cell_text, row)) for row in islice(cells.iter_rows(), HEADER_SEARCH_ROWS)]
-                ranks = [header_rank(top[row:], likeness) if likeness else (0, 0, False) for row in range(len(top))]
+                ranks = [header_rank(top, row, likeness) if likeness else (0, 0, False) for row in range(len(top))]
                 if ranks:
                     sheets.append(Sheet(about.name, cells, ranks.index(max(ranks)), max(ranks)))
     except CalamineError as error:
