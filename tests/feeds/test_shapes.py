@@ -244,3 +244,11 @@ def test_an_app_setting_yields_to_detection_but_a_declared_language_does_not(pip
     text = "Qué maravilla, otra vez se ha cancelado el tren de la mañana y me toca esperar bajo la lluvia"
     outcomes = pipeline.process([record(shape(text)) for shape in (payloads.bluesky, payloads.mastodon, payloads.x_v1)])
     assert [outcome.flags[0].lang for outcome in outcomes] == ["es", "es", "en"]
+
+
+def test_the_longest_submission_may_hold_a_quote(pipeline):
+    body = "&gt;One\ntwo\n\n".ljust(MAX_TEXT_CHARACTERS + len("gt;"), "a")
+    [post] = pipeline.read(record({"name": "t3_9", "title": "T" * 300, "selftext": body}))
+    assert post.text.startswith("T" * 300 + "\n> One\n> two\n\naaa")
+    with pytest.raises(BadRecordError, match="longer than"):
+        pipeline.read(record({"name": "t3_9", "title": "T" * 300, "selftext": body + "a"}))

@@ -93,7 +93,8 @@ def _posts_under(listing: Document) -> Iterator[Post]:
 
 
 def _post(entry: Entry, origin: Document) -> Post:
-    title, body = _unless_gone(entry.title), _unless_gone(strip_markdown(unescape(entry.selftext or entry.body or "")))
+    typed = unescape(entry.selftext or entry.body or "")
+    title, body = _unless_gone(entry.title), _unless_gone(strip_markdown(typed))
     text = f"{unescape(title)}\n{body}".strip() if title else body
     parent_id = _parent_name(entry)
     context = unescape(_unless_gone(entry.link_title)) or None if parent_id.startswith("t3_") else None
@@ -102,7 +103,8 @@ def _post(entry: Entry, origin: Document) -> Post:
         parent_id = parent_id.removeprefix("t1_").removeprefix("t3_")
     post = Post(text, entry.name or id_text(entry.id), None, None, parent_id or None, context, origin=origin)
     if title:
-        post.title_length = min(len(title), _LONGEST_TITLE) + 1
+        # Marking each quoted line must not take a post that Reddit allowed past the limit either.
+        post.title_length = min(len(title), _LONGEST_TITLE) + 1 + max(0, len(body) - len(typed))
     return post
 
 
