@@ -69,8 +69,11 @@ def judge(
     if marked:
         irony[marked], action[marked] = 1.0, INVERT
         mock_praise[marked] = 1.0 if asks_of_mock_praise else np.nan
-    ironic = (irony >= getattr(thresholds, sensitivity)) | (action != KEEP)
-    discount = np.minimum(probability(DISCOUNT_SLOPE * (thresholds.halve - strength)), _LIGHTEST_DISCOUNT)
+    ironic, weight = irony >= getattr(thresholds, sensitivity), np.ones(len(logits))
+    if len(acted_on := (action != KEEP).nonzero()[0]):  # Seldom, for a single post.
+        discount = np.minimum(probability(DISCOUNT_SLOPE * (thresholds.halve - strength[acted_on])), _LIGHTEST_DISCOUNT)
+        weight[acted_on] = np.where(action[acted_on] == DISCOUNT, discount, thresholds.invert_weight)
+        ironic[acted_on] = True
     return Verdicts(
         irony=irony,
         ironic=ironic,
@@ -78,5 +81,5 @@ def judge(
         sarcastic=ironic & (sarcasm_if_ironic >= thresholds.sarcasm),
         mock_praise=mock_praise,
         action=action,
-        weight=np.where(action == DISCOUNT, discount, np.where(action == KEEP, 1.0, thresholds.invert_weight)),
+        weight=weight,
     )

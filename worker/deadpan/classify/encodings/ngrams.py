@@ -53,13 +53,13 @@ class Ngrams:
         written = np.frombuffer(f"{_GAP} ".join(["", *texts, ""]).encode(), dtype=np.uint8)[1:-1]
         lowered = _lower(written)
         body = lowered[LONGEST_GRAM - 1 :]
-        gram_ends = np.flatnonzero(body == 0)[LONGEST_GRAM - 2 :: LONGEST_GRAM - 1]
+        gram_ends = (body == 0).nonzero()[0][LONGEST_GRAM - 2 :: LONGEST_GRAM - 1]
         words, starts = _words(body, body != written[LONGEST_GRAM - 1 :], gram_ends)
         return {
             "grams": self._rows(_grams(lowered)),
             "gram_ends": gram_ends,
             "words": self._rows(words),
-            "word_ends": np.searchsorted(starts, gram_ends),
+            "word_ends": starts.searchsorted(gram_ends),
         }
 
     def _rows(self, hashes: NDArray[np.uint32]) -> NDArray[np.int32]:
@@ -70,7 +70,7 @@ class Ngrams:
 
 
 class TableSums:
-    """Adds up the table's rows that each post hits, which numpy does five times faster than onnxruntime."""
+    """Adds up the table's rows that each post hits, which numpy does several times faster than onnxruntime."""
 
     def __init__(self, ngrams: Ngrams, table: NDArray[np.int8]) -> None:
         self._ngrams, self._columns = ngrams, table.shape[1]
@@ -83,8 +83,8 @@ class TableSums:
             yield {"sums": sums[:, : self._columns], "words": hits["words"], "word_ends": hits["word_ends"]}
 
     def _sums(self, rows: NDArray[np.int32], ends: NDArray[np.intp]) -> NDArray[np.int32]:
-        starts = np.zeros_like(ends)
-        starts[1:] = ends[:-1] + 1
+        starts = np.zeros(len(ends), dtype=np.intp)
+        np.add(ends[:-1], 1, out=starts[1:])
         columns = np.add.reduce(self._table.take(rows, axis=0, mode="clip"), dtype=np.int16)
         return np.add.reduceat(columns, starts, dtype=np.int32)
 
@@ -124,21 +124,27 @@ def _words(
     opens = kind == _SYMBOL
     opens[1:] |= letter[1:] & ~in_word[:-1]
     opens[post_ends] = True
-    starts = np.flatnonzero(opens)
+    starts = opens.nonzero()[0]
 
-    tail = slice(starts[0], None)
-    lengths = np.concatenate([starts[1:], [len(body)]]) - starts
-    places = np.arange(starts[0], len(body)) - starts.repeat(lengths)
-    values = _PLACE_VALUES.take(places & 31) * (body[tail] * (kind[tail] != _SPACE))
+    edges = np.empty(len(starts) + 2, dtype=np.intp)  # The space that opens the batch comes before any word.
+    edges[0], edges[1:-1], edges[-1] = 0, starts, len(body)
+    places = np.arange(len(body)) - edges[:-1].repeat(edges[1:] - edges[:-1])
+    lasts = edges[1:] - 1
     words = np.empty((3, len(starts)), dtype=np.uint32)
-    np.add.reduceat(values, starts - starts[0], out=words[0])
+    words[0] = _sums_between(lasts, _PLACE_VALUES.take(places & 31) * (body * (kind != _SPACE)))
     words[1, 0] = 0  # The hash of the empty word that closes the post before.
     words[1, 1:] = words[0, :-1] * _MIX
     words[1] += words[0] + np.uint32(1)
-    capitals = np.minimum(np.add.reduceat(capital, starts, dtype=np.uint32), np.uint32(2))
+    capitals = np.minimum(_sums_between(lasts, capital), np.uint32(2))
     # Plain words and capitalised ones count as a style; a word in capitals also counts as itself.
     words[2] = (words[0] * (capitals == 2) + capitals + np.uint32(2)) * _PLACE_VALUES[7]
     return words, starts
+
+
+def _sums_between(lasts: NDArray[np.intp], values: NDArray[np.uint32 | np.bool_]) -> NDArray[np.uint32]:
+    """From after each position up to the next. For runs as short as words, it is far faster than `reduceat`."""
+    running = values.cumsum(dtype=np.uint32).take(lasts)
+    return running[1:] - running[:-1]
 
 
 def load(folder: Path, bits: int) -> Ngrams:
