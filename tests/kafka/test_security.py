@@ -7,7 +7,7 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from confluent_kafka.admin import AclBinding
+from confluent_kafka.admin import AclBinding, AclBindingFilter
 
 from kafka_client import KafkaClient
 from servers.kafka_broker import PASSWORD, USERNAME
@@ -122,20 +122,59 @@ def test_wrong_credentials_stop_the_worker_with_one_line(ways, flow):
     assert "authentication failed" in worker.log and "hunter2" not in worker.log and len(worker.log.splitlines()) == 1
 
 
-def test_the_least_rights_and_short_oauth_sessions_are_enough_and_log_no_error(flow, secure_broker, command, tmp_path):
-    def grant(kind, name, operation):
-        binding = AclBinding(kind, name, "literal", "User:least", "*", operation, "allow")
-        kafka.admin.create_acls([binding])[binding].result()
+class Least:
+    """A user with only the rights that it is granted. `way` is its options."""
 
-    (tmp_path / "token").write_text(token(user="least"))
-    kafka = flow.kafka
-    kafka.topic(name=flow.output)
-    kafka.topic(name=flow.dead_letter, config={"cleanup.policy": "compact"})
-    grant("group", flow.group, "read")
+    def __init__(self, kafka, broker, token_file):
+        self._admin = kafka.admin
+        token_file.write_text(token(user="least"))
+        self.way = {"brokers": broker.sasl_address, "tls_ca_file": broker.ca, "sasl_mechanism": "OAUTHBEARER"}
+        self.way["sasl_token_file"] = token_file
+
+    def grant(self, kind, name, operation):
+        binding = AclBinding(kind, name, "literal", "User:least", "*", operation, "allow")
+        self._admin.create_acls([binding])[binding].result()
+
+    def revoke(self, kind, name, operation):
+        bindings = AclBindingFilter(kind, name, "literal", "User:least", "*", operation, "allow")
+        self._admin.delete_acls([bindings])[bindings].result()
+
+
+@pytest.fixture
+def least(flow, secure_broker, tmp_path):
+    user = Least(flow.kafka, secure_broker, tmp_path / "token")
+    user.grant("group", flow.group, "read")
     for topic, operation in (flow.output, "write"), (flow.dead_letter, "write"), (flow.input, "read"):
-        grant("topic", topic, operation)
-    way = {"brokers": secure_broker.sasl_address, "tls_ca_file": secure_broker.ca, "sasl_mechanism": "OAUTHBEARER"}
-    way["sasl_token_file"] = tmp_path / "token"
+        user.grant("topic", topic, operation)
+    flow.kafka.topic(name=flow.output)
+    return user
+
+
+def test_an_input_that_may_not_be_read_is_paused_alone(flow, least):
+    kafka, other = flow.kafka, flow.kafka.topic("other", 2)
+    kafka.topic(name=flow.dead_letter)
+    least.grant("topic", other, "describe")
+    kafka.produce(other, [{"id": -1, "text": "Oh great"}])
+    worker = flow.start(**least.way, topics=f"{flow.input},{other}")
+    worker.until(lambda: worker.metric("deadpan_topic_paused", topic=other, reason="denied"), "the pause")
+    flow.post(10)
+    flow.wait_done(worker)
+    assert (flow.flagged_ids(), flow.events(worker, "topic_denied")[0]["topic"]) == (flow.sent, other)
+
+    least.grant("topic", other, "read")
+    worker.until(lambda: kafka.committed(flow.group, other) == 1, "the other topic's commit")
+    assert (flow.flagged_ids(), worker.metric("deadpan_topic_paused")) == (["-1", *flow.sent], 0)
+
+    least.grant("topic", flow.input, "describe")
+    for topic in (flow.input, other):
+        least.revoke("topic", topic, "read")
+    assert worker.wait() == 1
+    assert other in flow.events(worker, "failed")[0]["cause"]
+
+
+def test_the_least_rights_and_short_oauth_sessions_are_enough_and_log_no_error(flow, least, command):
+    flow.kafka.topic(name=flow.dead_letter, config={"cleanup.policy": "compact"})
+    way = least.way
     worker = flow.start(**way).wait_ready()
     ends_at = time.monotonic() + 5
     while time.monotonic() < ends_at:
@@ -151,5 +190,5 @@ def test_the_least_rights_and_short_oauth_sessions_are_enough_and_log_no_error(f
     flow.send(b"bad, and with no key")
     assert worker.wait() == 1
     assert "cleanup.policy" in flow.events(worker, "failed")[0]["cause"]
-    grant("topic", flow.dead_letter, "describe_configs")
+    least.grant("topic", flow.dead_letter, "describe_configs")
     wait_until(lambda: "is compacted, so" in command("check", **flow.options | way)[1], "the right to take effect")

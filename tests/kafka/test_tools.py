@@ -151,9 +151,12 @@ def test_replay_follows_pointers_and_keeps_what_is_still_bad_for_next_time(flow,
 
     status, printed = command("replay", **flow.options)
     assert status == 1 and printed.startswith("0 replayed, 2 still bad") and "1 passed over" in printed
-    assert command("replay", **flow.options, input_format="text") == (0, "2 replayed, 0 still bad\n")
+    options = flow.options | {"input_format": "text", "redis": f"redis://{HOST}:{free_ports(1)[0]}"}
+    missed = "2 writes did not reach Redis; see `deadpan check`\n"
+    assert command("replay", **options) == (0, f"2 replayed, 0 still bad\n{missed}")
     sources = [flag["source"] for flag in kafka.read_json(flow.output)]
     assert sorted((source["topic"], source["offset"]) for source in sources) == [(flow.input, 0), (flow.input, 1)]
+    assert '"event":"redis_missed","writes":2' in command("run", **options, since="2000-01-01")[1]
 
 
 def test_check_tries_everything_and_changes_nothing(new_flow, kafka, command, redis_url):

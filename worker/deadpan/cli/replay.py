@@ -32,6 +32,8 @@ def main(options: Options) -> int:
         print(f"{report.out_of_scale} posts have a polarity outside its scale; see --polarity-scale")
     if report.stale:
         print(f"{report.stale} passed over, because they were deleted or replaced since")
+    if misses := pipeline.redis_counts.get("write_misses"):
+        print(f"{misses} writes did not reach Redis; see `deadpan check`")
     if report.gone:
         print(f"{report.gone} pointed to records that their topic no longer holds")
     if report.foreign:

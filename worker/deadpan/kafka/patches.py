@@ -213,9 +213,11 @@ def patch_consumer(consumer: AIOKafkaConsumer) -> None:
     coordinator._send_req = send_and_check
 
 
-async def commits(consumer: AIOKafkaConsumer) -> dict[TopicPartition, OffsetAndMetadata]:
-    """For the assigned partitions that have one. The public `committed` leaves the metadata out."""
-    return dict(await consumer._coordinator.fetch_committed_offsets(consumer.assignment()))
+async def commits(
+    consumer: AIOKafkaConsumer, partitions: Collection[TopicPartition]
+) -> dict[TopicPartition, OffsetAndMetadata]:
+    """For those that have one. The public `committed` leaves the metadata out."""
+    return dict(await consumer._coordinator.fetch_committed_offsets(partitions))
 
 
 def rewind(consumer: AIOKafkaConsumer, partition: TopicPartition) -> None:

@@ -32,6 +32,8 @@ class Pipeline(Protocol):
 
     def reload(self) -> None: ...
 
+    def close(self) -> None: ...
+
 
 class Candidate(Protocol):
     """Gives flags of its own to some of the posts that were served."""

@@ -38,7 +38,6 @@ LEAVE_SECONDS = 3
 
 _ADVICE = {
     errors.GroupAuthorizationFailedError: "this user may not join the group; grant it READ there, or change --group",
-    errors.TopicAuthorizationFailedError: "this user may not read an input topic; grant it READ there",
     errors.InvalidSessionTimeoutError: "--session-timeout is outside the broker's group.*.session.timeout.ms",
     errors.InconsistentGroupProtocolError: "another kind of consumer is using the group; change --group",
 }
@@ -164,7 +163,7 @@ class Worker:
             try:
                 if not await self._consumer.drain():
                     self._fail(DeadpanError("the last batches could not be committed; they will be done again"))
-            except errors.KafkaError as error:
+            except (DeadpanError, errors.KafkaError) as error:
                 self._fail(error)
         if self._failure:
             logs.error("failed", self._failure)

@@ -15,6 +15,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from faust.types.tuples import ConsumerMessage
 from mode import Service
 
+from deadpan.errors import DeadpanError
 from deadpan.kafka import patches
 from deadpan.kafka.connecting.connection import REFRESH_SECONDS, Connection
 from deadpan.kafka.consuming.fetching import MOST_BYTES, Fetcher, reading_options
@@ -63,6 +64,7 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
         self._ledger = Ledger()
         self._paused: set[str] = set()
         self._held: Held = ()
+        self._waits: set[tuple[str, str]] = set()
         self._last_topic_ids: dict[str, str] = {}
         self._awaits_seek = asyncio.Event()
         self._committing = asyncio.Lock()
@@ -104,7 +106,11 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
                 self._apply_pauses()
             unfinished = ledger.unfinished if ledger.is_open else {}
             seconds = HELD_CHECK_SECONDS if self._held else 1
-            records = await self._fetcher.take(unfinished, seconds) if has_room(unfinished) else []
+            try:
+                records = await self._fetcher.take(unfinished, seconds) if has_room(unfinished) else []
+            except errors.TopicAuthorizationFailedError as error:
+                self._set_denied(self._ledger, self._ledger.denied.union(error.args))
+                continue
             # Nothing is awaited between taking and entering, so no rebalance can come between them.
             if batch := self._ledger.enter(records, self.positions()):
                 await self._channel.put(self._event(batch))
@@ -132,14 +138,35 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
     async def _commit(self, ledger: Ledger) -> None:
         try:
             async with asyncio.timeout(COMMIT_SECONDS), self._committing:
-                if (offsets := ledger.uncommitted()) and ledger is self._ledger and not self._has_failed:
-                    await self._kafka.commit({key: (end, ledger.topic_ids[key.topic]) for key, end in offsets.items()})
-                    ledger.note_commit(offsets)
-                    self._has_progressed = True
+                if ledger is self._ledger and not self._has_failed:
+                    moved = ledger.uncommitted()
+                    # A denied topic's offsets go along, to learn when it may be read again.
+                    denied = await self._send_commit(ledger, moved | ledger.denied_offsets())
+                    ledger.note_commit({key: end for key, end in moved.items() if key.topic not in denied})
+                    self._has_progressed |= bool(moved)
+                    self._set_denied(ledger, denied)
         except (TimeoutError, errors.CommitFailedError, errors.IllegalStateError) as error:
             # An outage, or the group went on without us. The cost is duplicates at worst.
             self._metrics.commit_failures.inc()
             logs.warning("commit_failed", cause=type(error).__name__)
+
+    async def _send_commit(self, ledger: Ledger, offsets: Offsets) -> set[str]:
+        """Returns the topics that were denied. The others' offsets are committed."""
+        try:
+            if offsets:
+                await self._kafka.commit({key: (end, ledger.topic_ids[key.topic]) for key, end in offsets.items()})
+        except errors.TopicAuthorizationFailedError as error:
+            return set(error.args[0])
+        return set()
+
+    def _set_denied(self, ledger: Ledger, topics: set[str]) -> None:
+        if topics >= self._inputs:
+            raise DeadpanError(f"this user may not read {', '.join(sorted(topics))}; grant it READ there")
+        for topic in sorted(topics):
+            logs.warning("topic_denied", topic=topic, action="waiting for this user to be granted READ on it")
+        if topics != ledger.denied:
+            ledger.denied = topics
+            self._apply_pauses()
 
     @Service.task
     async def _follow_pattern(self) -> None:
@@ -180,13 +207,13 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
                     self._start_ledger()
 
     async def _seek_and_open(self, ledger: Ledger, ids: dict[str, str]) -> None:
-        commits = await patches.commits(self._kafka)
+        commits = await patches.commits(self._kafka, [key for key in self._kafka.assignment() if key.topic in ids])
         if ledger is not self._ledger or not self._awaits_seek.is_set() or self._has_failed:
             return
         recreated = {topic for topic, id_ in ids.items() if _is_replaced(self._last_topic_ids.get(topic), id_)}
-        for partition in self._kafka.assignment():
+        for partition in (key for key in self._kafka.assignment() if key.topic in ids):
             commit = commits.get(partition)
-            if commit and _is_replaced(commit.metadata, ids.get(partition.topic)):
+            if commit and _is_replaced(commit.metadata, ids[partition.topic]):
                 recreated.add(partition.topic)
                 commit = None
             if commit:
@@ -209,16 +236,17 @@ class BatchConsumer(patches.FaustConsumer, ConsumerRebalanceListener):  # type: 
         self._apply_pauses()
 
     def _apply_pauses(self) -> None:
-        before, self._held = self._held, self._ledger.held
-        for read in (*before, *self._held):
-            if read.is_retry:
-                self._metrics.paused.labels(read.topic, "registry").set(read in self._held)
+        before, self._held = self._waits, self._ledger.held
+        self._waits = {(read.topic, "registry") for read in self._held if read.is_retry}
+        self._waits |= {(topic, "denied") for topic in self._ledger.denied}
+        for labels in before | self._waits:
+            self._metrics.paused.labels(*labels).set(labels in self._waits)
         reading = self._reading()
         self._kafka.pause(*self._kafka.assignment() - reading)
         self._kafka.resume(*reading)
 
     def _reading(self) -> set[TopicPartition]:
-        paused = self._paused.union(read.topic for read in self._held)
+        paused = self._paused.union(self._ledger.denied, (read.topic for read in self._held))
         topics = self._ledger.topic_ids.keys() - paused if self._ledger.is_open else set()
         return {partition for partition in self._kafka.assignment() if partition.topic in topics}
 

@@ -35,6 +35,8 @@ class Ledger:
         self.is_open = False
         self.topic_ids: dict[str, str] = {}
         """Of the topics that its offsets belong to. Another topic of the same name has offsets of its own."""
+        self.denied: set[str] = set()
+        """The topics that this user may not read, and so may not commit either."""
         self.pending: deque[Batch] = deque()
         self.held: Held = ()
         self.unfinished: Unfinished = {}
@@ -72,7 +74,12 @@ class Ledger:
 
     def uncommitted(self) -> Offsets:
         moved = self.acknowledged.items() - self._committed.items()
-        return {partition: offset for partition, offset in moved if partition.topic in self.topic_ids}
+        topics = self.topic_ids.keys() - self.denied
+        return {partition: offset for partition, offset in moved if partition.topic in topics}
+
+    def denied_offsets(self) -> Offsets:
+        topics = self.topic_ids.keys() & self.denied
+        return {partition: offset for partition, offset in self.acknowledged.items() if partition.topic in topics}
 
     def note_commit(self, offsets: Offsets) -> None:
         self._committed |= offsets

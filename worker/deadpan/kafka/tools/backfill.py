@@ -64,6 +64,9 @@ async def backfill(
         logs.warning("polarity_out_of_scale", posts=report.out_of_scale)
     if not (report.done or report.bad or report.stale):
         logs.warning("empty_range", cause="no record has a timestamp in the range; a time with no zone is UTC")
+    pipeline.close()  # Redis's last writes are made, or counted as missed.
+    if misses := pipeline.redis_counts.get("write_misses"):
+        logs.warning("redis_missed", writes=misses)
     logs.info("finished", done=report.done, bad=report.bad.total(), deleted_since=report.stale, **totals)
     logs.silence()
     return report
