@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from types import SimpleNamespace
 
+import prometheus_client
 from aiokafka import TopicPartition
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from deadpan.cli.run import Options
 from deadpan.kafka.consuming.ledger import Ledger
 from deadpan.kafka.consuming.scheduler import Scheduler
+from deadpan.kafka.monitoring.histogram import Histogram
 from deadpan.kafka.monitoring.mapping_guard import PATIENCE_SECONDS, BadRuns
 from deadpan.kafka.producing.addressing import address
 from deadpan.kafka.producing.dead_letters import PREFIX, dead_letter, pointer_to, read_letter
@@ -90,6 +92,21 @@ def test_an_enriched_record_loses_its_schema_id_and_a_forwarded_one_keeps_it():
     outcomes = [Outcome(record, kind, messages=[Message(None, b"", record)]) for kind in ("flagged", "ignored")]
     enriched, forwarded = address(outcomes, Options(mode="enrich", output="out").topology())["out"]
     assert (enriched.headers, forwarded.headers) == ([("other", b"2")], record.headers)
+
+
+@quick
+@given(st.lists(st.lists(st.sampled_from([0, 0.125, 0.25, 0.5, 1, 3]))))
+def test_a_histogram_of_batches_reads_as_the_clients_own_would(batches):
+    ours, theirs = (
+        Histogram("h", "", (0.25, 1.0), ()),
+        prometheus_client.Histogram("h", "", buckets=(0.25, 1), registry=None),
+    )
+    for batch in batches:
+        ours.observe(batch)
+        for value in batch:
+            theirs.observe(value)
+    ((own,), (wanted,)) = ours.collect(), theirs.collect()
+    assert own.samples == [sample for sample in wanted.samples if sample.name != "h_created"]
 
 
 def test_the_kafka_code_imports_nothing_of_the_models():

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import permutations
 from typing import Any, get_args
 
+import numpy as np
 import prometheus_client as prometheus
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from deadpan.kafka.monitoring.histogram import Histogram
 from deadpan.kafka.producing.producer import REFUSED, Receipt
 from deadpan.kafka.producing.reviews import Reviews, Sample
 from deadpan.kafka.protocols import Pipeline
@@ -96,8 +98,9 @@ class Metrics(Collector):
     def _counter(self, name: str, meaning: str, *labels: str) -> prometheus.Counter:
         return prometheus.Counter(f"deadpan_{name}", meaning, labels, registry=self.registry)
 
-    def _histogram(self, name: str, meaning: str, bounds: Sequence[float], *labels: str) -> prometheus.Histogram:
-        return prometheus.Histogram(f"deadpan_{name}", meaning, labels, buckets=bounds, registry=self.registry)
+    def _histogram(self, name: str, meaning: str, bounds: Sequence[float], *labels: str) -> Histogram:
+        self.registry.register(histogram := Histogram(f"deadpan_{name}", meaning, bounds, labels))
+        return histogram
 
     def record(self, tally: Tally) -> None:
         if not tally.outcomes:
@@ -110,14 +113,10 @@ class Metrics(Collector):
             route = model.partition("/")[0] if model else "none"
             self._flags.labels(route, action).inc(len(scores))
             if model:
-                observe = self._scores.labels(route).observe
-                for score in scores:
-                    observe(score or 0)
+                self._scores.observe([score or 0 for score in scores], route)
         self._pointers.inc(tally.pointers)
-        now, observe = time.time(), self._latency.observe
-        for timestamp in tally.timestamps:
-            observe(max(now - timestamp / 1000, 0))
-        self._batch_seconds.observe(tally.seconds)
+        self._latency.observe(np.maximum(time.time() - np.array(tally.timestamps, float) / 1000, 0))
+        self._batch_seconds.observe([tally.seconds])
 
     def record_sample(self, sample: Sample) -> None:
         for route in {route for route, _, _ in sample.actions}:
