@@ -11,7 +11,6 @@ from deadpan.training.data.written import written
 from deadpan.tuning.examples import Examples, joined
 from lessons import examples
 
-CUSTOMER_FEEDS = ("en-airlines", "en-support-tweets")
 NEWS_ROWS = 500
 
 
@@ -37,15 +36,12 @@ def _dev(corpora: Corpora, lang: str) -> Examples:
 
 
 def _sincere(corpora: Corpora, lang: str) -> list[Rows]:
-    """Each sample keeps within the limits on its own. Thanks to a company is the praise most like mockery."""
+    """Each sample keeps within the limits on its own."""
     rows = corpora.sincere(lang, "dev")
     praise, neutral = ([row for row in rows if row["kind"] == kind] for kind in ("praise", "neutral"))
     if lang == "es":  # Few Spanish posts are labelled neutral, but headlines are.
         neutral += [row for row in corpora.feed("es", "dev") if row["corpus"] == "es-MX-news-tweets"][:NEWS_ROWS]
-    to_companies = [row for row in praise if row["corpus"] in CUSTOMER_FEEDS]
-    return [
-        sample for sample in (to_companies, [r for r in praise if r["corpus"] not in CUSTOMER_FEEDS], neutral) if sample
-    ]
+    return [praise, neutral]
 
 
 def _traffic(corpora: Corpora, lang: str) -> Rows:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from corpora import FEEDS, Corpora, Row, Rows, kind_of
+from corpora import FEEDS, LANGUAGES, Corpora, Row, Rows, kind_of
 from deadpan.classify.graph import Graph
 from deadpan.classify.heads import IRONY, MOCK_PRAISE, SARCASM, Head
 from deadpan.records.post import Post
@@ -18,7 +18,7 @@ from deadpan.tuning.examples import Example, Examples, base_rate, joined, log_od
 
 # For each file: at most this many rows without a model label, for the transformer and for the fast model.
 BENCHMARKS = {
-    "en": {"sarc": (4_000, 70_000), "isarcasm": (2_600, 2_600), "multipico": (400, 1_300), "figlang": (0, 4_400)},
+    "en": {"sarc": (4_000, 15_000), "isarcasm": (2_600, 2_600), "multipico": (400, 1_300), "figlang": (0, 4_400)},
     "es": {f"{variant}-irosva": (1_600, 1_600) for variant in ("ES", "MX", "CU")} | {"multipico": (1_000, 2_000)},
     "it": {"ironita": (2_000, 2_000), "sentipolc": (1_200, 5_300), "multipico": (450, 450)},
 }
@@ -41,12 +41,15 @@ KEPT_OF_THE_REST = 0.25
 FEED_MOCK_PRAISE_REPEATS = 3
 RETYPED = 250
 GIVEN_A_PARENT = 0.04
+REPLY_REPEATS = 3
+REPLY_MARGIN = 2.0
+IRONY_HEADS = [IRONY, SARCASM]
 
 Allowed = Callable[[str], bool]
 
 
 def lessons(corpora: Corpora, allowed: Allowed, lang: str, slow: bool, teacher: Graph | None) -> Examples:
-    """For the transformer if `slow`. On the benchmarks' rows, a `teacher`'s answer counts as much as the label."""
+    """For the transformer if `slow`. A `teacher` keeps the model's sense of irony close to its own."""
     draw = random.Random(0)
 
     def rows_of(name: str, most: tuple[int, int] = (0, 0)) -> Rows:
@@ -65,15 +68,28 @@ def lessons(corpora: Corpora, allowed: Allowed, lang: str, slow: bool, teacher: 
     real = examples(feeds + files(POLARITY) + [row for name in SIFTED[lang] for row in rows_of(name)])
     ours = written("train", lang) + Examples.of(_retyped(lang, draw))
     benchmarks = examples(files(BENCHMARKS)).at_corpus_odds()
-    if teacher:
-        heads = [IRONY, SARCASM]
-        taught = expit(answers(teacher, benchmarks) + benchmarks.offsets)[:, heads]
-        benchmarks.labels[:, heads] = (benchmarks.labels[:, heads] + taught) / 2
     rows = (real + ours).at_corpus_odds()
     # The sifted tweets are rich in mock praise because they are typical of it, which the model may well learn.
     sifted = np.isin(rows.corpora, [name.partition("/")[2].removesuffix(".train") for name in SIFTED[lang]])
     rows.offsets[sifted, MOCK_PRAISE] = log_odds(base_rate(examples(feeds).mock_praise)) if feeds else 0
-    return joined([_with_harmless_parents(rows, lang, draw) if slow else rows, benchmarks])
+    if teacher:
+        taught = expit(answers(teacher, benchmarks) + benchmarks.offsets)
+        benchmarks.labels[:, IRONY_HEADS] = (benchmarks.labels + taught)[:, IRONY_HEADS] / 2
+    return (_with_harmless_parents(rows, lang, draw) if slow else rows) + benchmarks
+
+
+def reply_lessons(others: Examples, teacher: Graph) -> Examples:
+    """The written replies again and again, among other rows with the answers that the teacher gives today.
+
+    One pass among all the rest teaches which way a parent points, but not surely enough to pass the threshold.
+    """
+    ours = joined(written("train", lang) for lang in LANGUAGES)
+    replies = ours.select(np.array([bool(context) for context in ours.contexts]))
+    replies.offsets[:, MOCK_PRAISE] = -REPLY_MARGIN
+    replies.labels[:, IRONY] = np.nan
+    others = others.select(np.random.default_rng(0).permutation(len(others))[: len(replies) * REPLY_REPEATS])
+    others = replace(others, labels=expit(answers(teacher, others)), offsets=np.zeros_like(others.offsets))
+    return joined([others, *[replies] * REPLY_REPEATS])
 
 
 def examples(rows: Rows) -> Examples:

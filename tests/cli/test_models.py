@@ -7,7 +7,8 @@ from deadpan.classify.bundle import SHIPPED
 
 
 def listed(command, *arguments):
-    return {line.split()[0]: line.split() for line in command("models", *arguments).out.splitlines()[1:]}
+    routes = command("models", *arguments).out.partition("\n\n")[0]
+    return {line.split()[0]: line.split() for line in routes.splitlines()[1:]}
 
 
 def test_the_list_names_the_model_that_scores_each_route(command):
@@ -25,7 +26,7 @@ def test_a_teams_bundle_is_listed_ahead_of_ours(command):
 def test_the_shipped_bundles_verify(command):
     finished = command("models", "verify")
     assert finished.status == 0
-    assert finished.out.count("ok ") == len(list(SHIPPED.glob("*/manifest.json")))
+    assert finished.out.count("ok ") == len(list(SHIPPED.rglob("manifest.json")))
 
 
 def test_verify_reports_every_bundle_and_fails_if_one_is_damaged(command):

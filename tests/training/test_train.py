@@ -111,7 +111,7 @@ def test_a_cascade_stands_alone_and_sends_only_a_share_on(command, german, jsonl
     ("change", "cause"),
     [
         (lambda rows: [row | {"irony": 1} for row in rows], "rows.jsonl: one class only: no row is sincere"),
-        (lambda rows: [{"words": row["text"], "irony": 1} for row in rows], "row 1: no column named 'text'"),
+        (lambda rows: [{"words": row["text"], "irony": 1} for row in rows], "--text-column (likely 'words')"),
         (lambda rows: [*rows[:2], {"text": "hm", "irony": "maybe"}], "rows.jsonl, row 3: the label 'maybe'"),
         (lambda rows: rows[:6] * 20, "distinct"),
     ],

@@ -34,7 +34,7 @@ def score(bundle, texts):
 
 @pytest.mark.parametrize("architecture", SYSTEMS)
 def test_trains_exports_and_serves(architecture, train, resources, kafka, start_worker):
-    bundle = train(architecture, *QUICK[architecture], *resources)
+    bundle = train(architecture, *(QUICK[architecture] or resources))
     assert bundle.status == 0, bundle.errors
     texts = NEW_POSTS + ODD_POSTS
     flags = score(bundle.folder, texts)
@@ -55,7 +55,9 @@ def test_trains_exports_and_serves(architecture, train, resources, kafka, start_
 @pytest.mark.parametrize("architecture", SYSTEMS)
 def test_a_seed_repeats_the_bundle(architecture, train, resources):
     def files(name):
-        folder = train(architecture, "--epochs", 1, "--seed", 7, *resources, name=name).folder
+        folder = train(
+            architecture, "--seed", 7, *(resources if architecture == "scomodi" else ["--epochs", 1]), name=name
+        ).folder
         return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".md"}
 
     first, second = files("one/bundle"), files("two/bundle")
@@ -63,9 +65,15 @@ def test_a_seed_repeats_the_bundle(architecture, train, resources):
     assert first == second
 
 
+def test_courier_starts_from_word_vectors(train, resources):
+    vectors = next(option for option in resources if "word-vectors" in option)
+    plain, started = (train("courier", "--epochs", 1, *more, name=f"{len(more)}") for more in ([], [vectors]))
+    assert (plain.folder / "model.onnx").read_bytes() != (started.folder / "model.onnx").read_bytes()
+
+
 @pytest.mark.parametrize("architecture", [*SYSTEMS, "ngrams"])
 def test_any_architecture_bootstraps(architecture, train):
-    bundle = train(architecture, "--bootstrap", "--epochs", 4)
+    bundle = train(architecture, "--bootstrap", *(["--epochs", 4] if QUICK.get(architecture) else []))
     assert bundle.status == 0, bundle.errors
     assert "Self-bootstrapped" in bundle.card
     sincere, *ironic = Detector(models=bundle.folder).score_many(

@@ -17,7 +17,7 @@ from deadpan.tuning.examples import Examples, has_both_classes, log_odds
 Column = NDArray[np.float64]
 
 MOST_FLAGGED = 0.05
-MOST_DISCOUNTED = 0.025
+MOST_DISCOUNTED = 0.02
 """With those inverted. A discounted post is also flagged, so this comes out of `MOST_FLAGGED`."""
 LIGHTEST_DISCOUNT = 0.6
 """A weight nearer 1 would change no consumer's verdict, and is not worth publishing."""

@@ -34,19 +34,20 @@ TAUGHT_WEIGHT = 3.0
 
 @dataclass(frozen=True)
 class TrainedNgrams:
+    """Its logits are the table's, and those of each word network times that network's shares."""
+
     heads: Sequence[str]
     table: NgramTable
-    words: WordNetwork | None = None
+    networks: Sequence[tuple[WordNetwork, NDArray[np.float32]]] = ()
 
     def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
-        linear = self.table.logits(texts)
-        return linear if self.words is None else linear + WORD_NETWORK_SHARE * self.words.logits(texts)
+        return sum((words.logits(texts) @ shares for words, shares in self.networks), self.table.logits(texts))
 
     def export(self, folder: Path) -> Exported:
         graph = GraphBuilder()
         logits = graph.table_logits(self.table)
-        if self.words is not None:
-            logits = graph.op("Add", logits, self.words.weights().scaled(WORD_NETWORK_SHARE).add_to(graph))
+        for words, shares in self.networks:
+            logits = graph.op("Add", logits, words.weights().with_heads(shares).add_to(graph))
         graph.save(logits, folder / GRAPH)
         return Exported("ngrams", {"bits": self.table.bits}, tolerance=0.02)
 
@@ -54,18 +55,26 @@ class TrainedNgrams:
 @one_thread()
 def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | None = None) -> TrainedNgrams:
     inherited = start.spec.outputs if start else ()
-    heads, served = heads_to_learn(train, inherited)
+    learned, count = heads_to_learn(train, inherited)
+    heads, each = learned[:count], np.eye(count, dtype=np.float32)
+    carried = np.array([[old == new for new in heads] for old in inherited], dtype=np.float32)
     old_table, old_words = None, None
     if start:
         model = onnx.load(start.path)
-        old_table, old_words = NgramTable.of(model).with_columns(inherited, heads[:served]), WordWeights.of(model)
+        old_table, old_words = NgramTable.of(model).with_heads(carried), WordWeights.of(model)
     if old_words and old_table:  # Each half was fitted alone, and stored at its share.
         old_table, old_words = old_table.scaled(1 / (1 - WORD_NETWORK_SHARE)), old_words.scaled(1 / WORD_NETWORK_SHARE)
-    table = _fit_table(train, dev, heads[:served], old_table)
+    table = _fit_table(train, dev, heads, old_table)
     if old_words is None and settings.encoder is None:
-        return TrainedNgrams(heads[:served], table)
-    words = fit_word_network(train, heads, served, table.bits, settings, (old_words, inherited) if old_words else None)
-    return TrainedNgrams(heads[:served], table.scaled(1 - WORD_NETWORK_SHARE), words)
+        return TrainedNgrams(heads, table)
+    words = fit_word_network(train, learned, count, table.bits, settings, (old_words, inherited) if old_words else None)
+    networks = [(words, each)]
+    if old_words and old_table and (new := each * np.isin(heads, inherited, invert=True)).any():
+        # So small a network cannot take on a head without losing the others, so those keep their old weights.
+        table = old_table + table.with_heads(new)
+        networks = [(WordNetwork.of(old_words), carried), (words, new)]
+    shared = [(network, shares * np.float32(WORD_NETWORK_SHARE)) for network, shares in networks]
+    return TrainedNgrams(heads, table.scaled(1 - WORD_NETWORK_SHARE), shared)
 
 
 def _fit_table(train: Examples, dev: Examples, heads: Sequence[Head], start: NgramTable | None) -> NgramTable:

@@ -13,6 +13,8 @@ from deadpan.tuning.examples import Examples, has_both_classes
 
 _HEAD_WEIGHTS: dict[Head, float] = {"irony": 1.0, "sarcasm": 0.4, "praise": 0.5, "mock_praise": 1.5, "complaint": 0.3}
 _FEWEST_FOR_A_NEW_HEAD = 200
+_MOOD_SHARE = 0.5
+_MOOD_OF_A_CLOSE_CALL = 2.0  # Taking it off again leaves the close calls near 0.
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,16 @@ def inherit_heads(layer: torch.nn.Linear, heads: Sequence[str], old: Sequence[st
     for row, head in enumerate(heads):
         if head in old:
             layer.weight[row], layer.bias[row] = (values[old.index(head)] for values in stored)
+
+
+@torch.no_grad()
+def lean_on_mood(layer: torch.nn.Linear, heads: Sequence[str], inherited: Sequence[str]) -> None:
+    """Inverting a plain complaint does little harm and inverting praise does much, so mood counts as evidence.
+
+    An inherited mock-praise head already leans.
+    """
+    if {"mock_praise", "praise", "complaint"} <= set(heads) and "mock_praise" not in inherited:
+        mock, praise, complaint = map(heads.index, ("mock_praise", "praise", "complaint"))
+        for values in (layer.weight, layer.bias):
+            values[mock] += _MOOD_SHARE * (values[complaint] - values[praise])
+        layer.bias[mock] -= _MOOD_OF_A_CLOSE_CALL

@@ -21,7 +21,7 @@ from deadpan.classify.encodings.tokens import Tokens
 from deadpan.classify.heads import Head
 from deadpan.errors import DeadpanError, first_line
 from deadpan.training.architectures import Exported, Start
-from deadpan.training.architectures.objective import Objective, heads_to_learn, inherit_heads
+from deadpan.training.architectures.objective import Objective, heads_to_learn, inherit_heads, lean_on_mood
 from deadpan.training.device import best_device, half_precision
 from deadpan.training.graphs.encoder_graph import read_encoder
 from deadpan.training.graphs.exits import add_exits, exit_bands, first_answers
@@ -36,11 +36,10 @@ ENCODING = {"context_characters": 160, "ends": [220, 110]}
 EXITS = (5, 8)
 """The layers after which a post may leave."""
 EXIT_WEIGHT = 0.25
-MOOD_SHARE = 0.5
 
-_MOOD_OF_A_CLOSE_CALL = 2.0  # Taking it off again leaves the close calls near 0.
 _PADDING = -1
 _BAND_ROWS = 3_000
+_NUDGE_ROWS = 10_000
 # Quantisation looks at one post to learn which channels carry outsized values.
 _TYPICAL_POST = (
     "Oh great, the 7:40 is cancelled again... ¡Qué suerte la mía! Grazie mille, davvero un ottimo servizio 🙃"
@@ -87,6 +86,8 @@ class TrainedTransformer:
     tokenizer: Tokenizer
     heads: Sequence[Head]
     uses_context: bool
+    nudged: bool
+    """Whether its weights came from an int8 graph, and have moved by less than a step of its grid."""
     bands: NDArray[np.float32] | None = None
 
     def encode(self, texts: Sequence[str], contexts: Sequence[str | None]) -> list[NDArray[np.int64]]:
@@ -106,7 +107,7 @@ class TrainedTransformer:
         for layer in self.network.answering:  # The heads that only helped it to learn are dropped.
             layer.weight, layer.bias = (torch.nn.Parameter(p[: len(self.heads)]) for p in (layer.weight, layer.bias))
         example = torch.tensor([self.tokenizer.encode(_TYPICAL_POST).ids])
-        export_module(self.network, {"input_ids": example}, folder / GRAPH, int8=True)
+        export_module(self.network, {"input_ids": example}, folder / GRAPH, int8=True, dither=self.nudged)
         add_exits(folder / GRAPH, self.bands)
         self.tokenizer.save(str(folder / TOKENIZER), pretty=False)
         return Exported("tokens", {"tokenizer": TOKENIZER, **ENCODING}, self.uses_context, tolerance=0.05)
@@ -114,25 +115,26 @@ class TrainedTransformer:
 
 def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | None = None) -> TrainedTransformer:
     torch.manual_seed(settings.seed)
-    heads, served = heads_to_learn(train, start.spec.outputs if start else ())
+    inherited = start.spec.outputs if start else ()
+    heads, served = heads_to_learn(train, inherited)
     if start:
         network, tokenizer = _from_graph(start, heads)
     else:
         encoder, tokenizer = _pretrained(settings.encoder or DEFAULT_ENCODER)
         network = Network(encoder, len(heads))
     uses_context = any(train.contexts) or bool(start and start.spec.uses_context)
-    trained = TrainedTransformer(network, tokenizer, heads[:served], uses_context)
+    trained = TrainedTransformer(
+        network, tokenizer, heads[:served], uses_context, bool(start) and len(train) < _NUDGE_ROWS
+    )
     if settings.checkpoint and settings.checkpoint.exists():
         network.load_state_dict(torch.load(settings.checkpoint, map_location="cpu", weights_only=True))
     else:
         _fine_tune(trained, train, heads, settings)
         if settings.checkpoint:
             torch.save(network.state_dict(), settings.checkpoint)
-    if {"mock_praise", "praise", "complaint"} <= set(heads) and not (start and "mock_praise" in start.spec.outputs):
-        _lean_on_mood(network, heads)
-    # The bands compare the model with itself, so any posts will do, though unseen ones are better.
-    draw = np.random.default_rng(settings.seed)
-    sample = dev.select(draw.permutation(len(dev))[:_BAND_ROWS]) + train.select(draw.permutation(len(train))[:500])
+    for layer in network.answering:
+        lean_on_mood(layer, heads, inherited)
+    sample = dev.select(np.random.default_rng(settings.seed).permutation(len(dev))[:_BAND_ROWS])
     trained.bands = exit_bands(trained.exit_logits(sample.texts, sample.contexts), trained.heads)
     return trained
 
@@ -160,16 +162,6 @@ def _fine_tune(trained: TrainedTransformer, train: Examples, heads: Sequence[Hea
 
     for _ in descend(network, tqdm(batches, desc="fine-tuning", mininterval=5), loss, optimiser):
         schedule.step()
-
-
-@torch.no_grad()
-def _lean_on_mood(network: Network, heads: Sequence[Head]) -> None:
-    """Inverting a plain complaint does little harm and inverting praise does much, so mood counts as evidence."""
-    mock, praise, complaint = map(heads.index, ("mock_praise", "praise", "complaint"))
-    for layer in network.answering:
-        for values in (layer.weight, layer.bias):
-            values[mock] += MOOD_SHARE * (values[complaint] - values[praise])
-        layer.bias[mock] -= _MOOD_OF_A_CLOSE_CALL
 
 
 def _pretrained(name: str) -> tuple[Any, Tokenizer]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from tqdm import tqdm
 
 from deadpan.classify.encodings.ngrams import Ngrams
 from deadpan.classify.heads import Head
-from deadpan.training.architectures.objective import Objective, inherit_heads
+from deadpan.training.architectures.objective import Objective, inherit_heads, lean_on_mood
 from deadpan.training.device import best_device
 from deadpan.training.graphs.word_graph import BOUNDARY, CEILING, UNKNOWN, WordWeights
 from deadpan.training.minibatches import Batch, descend, predict, shuffled_batches, stack
@@ -30,14 +31,15 @@ _WORD = re.compile(r"[^\W_]+|\S")
 class _Network(torch.nn.Module):
     pretrained: torch.Tensor
 
-    def __init__(self, pretrained: torch.Tensor, heads: int) -> None:
+    def __init__(self, pretrained: torch.Tensor, heads: int, like: WordWeights | None) -> None:
         super().__init__()
+        width, (hidden, filters) = (like.vectors.shape[1], like.hidden[0].shape) if like else (WIDTH, (HIDDEN, FILTERS))
         self.register_buffer("pretrained", pretrained)
-        self.projection = torch.nn.Linear(pretrained.shape[1], WIDTH, bias=False)
-        self.own = torch.nn.Parameter(torch.zeros(len(pretrained), WIDTH))
-        self.window = torch.nn.Linear(3 * WIDTH, FILTERS)
-        self.hidden = torch.nn.Linear(FILTERS, HIDDEN)
-        self.heads = torch.nn.Linear(HIDDEN, heads)
+        self.projection = torch.nn.Linear(pretrained.shape[1], width, bias=False)
+        self.own = torch.nn.Parameter(torch.zeros(len(pretrained), width))
+        self.window = torch.nn.Linear(3 * width, filters)
+        self.hidden = torch.nn.Linear(filters, hidden)
+        self.heads = torch.nn.Linear(hidden, heads)
 
     def vectors(self, slots: torch.Tensor) -> torch.Tensor:
         distinct, places = slots.unique(return_inverse=True)
@@ -68,6 +70,13 @@ class WordNetwork:
     slots: NDArray[np.uint16]
     network: _Network
     served: int
+
+    @classmethod
+    def of(cls, weights: WordWeights) -> Self:
+        names = [str(row) for row in range(len(weights.heads[1]))]
+        network = _Network(torch.zeros(len(weights.vectors), 1), len(names), weights)
+        network.inherit(weights, names, names)
+        return cls(weights.slots, network, len(names))
 
     def encode(self, texts: Sequence[str]) -> list[NDArray[np.int64]]:
         return [self.slots[rows].astype(np.int64) for rows in _word_rows(texts, len(self.slots).bit_length() - 1)]
@@ -103,14 +112,14 @@ def fit_word_network(
 
         vectors = word_vectors(list(words.values()), settings.encoder)
         pretrained = pretrained.repeat(1, vectors.shape[1]).index_copy(0, torch.tensor(list(words)), vectors)
-    network = _Network(pretrained, len(heads))
+    network = _Network(pretrained, len(heads), start[0] if start else None)
     if start:
         network.inherit(start[0], heads, start[1])
     model = WordNetwork(slots, network.to(device), served)
     rows, objective, size = model.encode(train.texts), Objective.of(train, heads, device), settings.batch_size or 64
     batches = [batch for _ in range(settings.epochs or 3) for batch in shuffled_batches(rows, size, random, 0.2)]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0 if start else 0.05, fused=True)
-    rate = settings.learning_rate or (2e-3 if start else 4e-3)
+    rate = settings.learning_rate or 4e-3
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, len(batches), pct_start=0.1)
 
     def loss(batch: Batch) -> torch.Tensor:
@@ -118,6 +127,7 @@ def fit_word_network(
 
     for _ in descend(network, tqdm(batches, desc="word network", mininterval=5), loss, optimiser):
         schedule.step()
+    lean_on_mood(network.heads, heads, start[1] if start else ())
     return model
 
 

@@ -26,8 +26,8 @@ from deadpan.tuning.examples import Examples, has_both_classes, joined
 from deadpan.tuning.weights import Polarities
 
 FEWEST_OF_A_CLASS = 5
-WRITTEN_ALLOWANCE = 3
-"""Written praise borrows the words of mock praise on purpose, so three times as much of it may be touched."""
+WRITTEN_ALLOWANCE = 3.5
+"""Written praise borrows the words of mock praise on purpose, so more of it may be touched: under 3% inverted."""
 
 
 class Guard(NamedTuple):
@@ -89,7 +89,9 @@ class Dataset:
         dev, ours = self.dev_of(route), written("dev", route.partition("-")[0])
         own = [] if _samples_of(self.sincere, route) else [dev.select(dev.irony == 0)]
         guards = [Guard(posts) for posts in own + self.samples_of(route)]
-        praise = ours.select(ours.labels[:, PRAISE] == 1)
+        praise = ours.select(
+            (ours.labels[:, PRAISE] == 1) & np.array([not parent for parent in ours.contexts], dtype=bool)
+        )
         return [*guards, Guard(praise, WRITTEN_ALLOWANCE)] if len(praise) else guards
 
     def natural_of(self, route: str) -> Examples:

@@ -16,6 +16,7 @@ Floats = NDArray[np.float32]
 # side of those that an exit may get wrong. Mock praise is acted on, so the last layer always confirms it.
 _DECISIVE = {"irony": (0.0, 0.0, 0.02), "mock_praise": (-1.0, np.inf, 0.01)}
 _FEWEST_ROWS = 100
+"""On a side. With fewer, nothing is known of the exits there, and they are not taken."""
 _FAR = 1e4
 
 

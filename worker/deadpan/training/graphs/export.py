@@ -16,7 +16,9 @@ MAX_PARAMETERS = 520_000_000
 """In float32, more would not fit in the 2 GiB of an ONNX file."""
 
 
-def export_module(module: torch.nn.Module, example: Mapping[str, torch.Tensor], path: Path, int8: bool = False) -> None:
+def export_module(
+    module: torch.nn.Module, example: Mapping[str, torch.Tensor], path: Path, int8: bool = False, dither: bool = False
+) -> None:
     """`example` holds the module's arguments in order, by the names that its encoding gives them.
 
     The first two axes of each are left free: the batch and the length. The module is left on the CPU, in eval mode.
@@ -29,7 +31,7 @@ def export_module(module: torch.nn.Module, example: Mapping[str, torch.Tensor], 
     inputs = {name: value.cpu() for name, value in example.items()}
     model = _trace(module.cpu().eval(), inputs)
     if int8:
-        quantise(model, {name: value.numpy() for name, value in inputs.items()})
+        quantise(model, {name: value.numpy() for name, value in inputs.items()}, dither)
     onnx.save(model, path)
 
 

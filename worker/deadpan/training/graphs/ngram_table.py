@@ -57,9 +57,8 @@ class NgramTable:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.weights + other.weights, self.mass, self.bias + other.bias)
 
-    def with_columns(self, names: Sequence[str], wanted: Sequence[str]) -> Self:
-        """Given its columns' names: those wanted, with zeros for any that it lacks."""
-        choice = np.array([[name == other for other in wanted] for name in names], dtype=np.float32)
+    def with_heads(self, choice: NDArray[np.float32]) -> Self:
+        """`choice` has a row for each of its heads, and a column for each new one."""
         return type(self)(self.weights @ choice, self.mass, self.bias @ choice)
 
     def constants(self) -> list[onnx.TensorProto]:

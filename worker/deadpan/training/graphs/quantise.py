@@ -41,18 +41,23 @@ class _Dense:
     softmax: str | None = None
 
 
-def quantise(model: onnx.ModelProto, example: _Values) -> None:
-    """In place. The example shows which channels run large, and whether attention is the plain, unmasked kind."""
+def quantise(model: onnx.ModelProto, example: _Values, dither: bool = False) -> None:
+    """In place. The example shows which channels run large, and whether attention is the plain, unmasked kind.
+
+    `dither` rounds at random. Weights that came from an int8 graph and moved only a little would otherwise all be
+    rounded back to where they were.
+    """
     graph = GraphEditor(model)
     layers = list(_dense_layers(graph))
     attentions = list(_attention_layers(graph, layers))
     wanted = {layer.input for layer in layers} | {n for a in attentions for n in (a.output, a.softmax) if n}
     seen = graph.observe(wanted, example)
+    random = np.random.default_rng(0) if dither else None
     sharers: defaultdict[tuple[str, ...], list[_Dense]] = defaultdict(list)
     for layer in layers + [layer for layer in attentions if _is_plain_attention(graph, layer, seen)]:
         sharers[layer.weights].append(layer)
     for group in sharers.values():
-        _quantise_layers(graph, group, seen)
+        _quantise_layers(graph, group, seen, random)
     for node in graph.nodes:
         if node.op_type == "Gather":
             _quantise_embedding(graph, node)
@@ -115,12 +120,14 @@ def _is_plain_attention(graph: GraphEditor, layer: _Dense, seen: _Values) -> boo
     return mixed.shape == actual.shape and bool(np.abs(mixed - actual).max() <= 1e-3 * np.abs(actual).max())
 
 
-def _quantise_layers(graph: GraphEditor, layers: Sequence[_Dense], seen: _Values) -> None:
+def _quantise_layers(
+    graph: GraphEditor, layers: Sequence[_Dense], seen: _Values, random: np.random.Generator | None
+) -> None:
     """The layers all use the same weights."""
     first = layers[0]
     weights = _joined(graph, first.weights).T if first.transposed else _joined(graph, first.weights)
     damping = _damping(np.concatenate([seen[layer.input].reshape(-1, len(weights)) for layer in layers]))
-    integers, scales = _to_int8(weights if damping is None else weights / damping[:, None], WEIGHT_LIMIT, axis=0)
+    integers, scales = _to_int8(weights if damping is None else weights / damping[:, None], WEIGHT_LIMIT, 0, random)
     table, scale = graph.store(f"{first.output}.int8", integers), graph.store(f"{first.output}.scale", scales[0])
     for layer in layers:
         name, source, nodes = layer.output, layer.input, []
@@ -174,6 +181,9 @@ def _joined(graph: GraphEditor, names: Sequence[str]) -> NDArray[np.float32]:
     return np.concatenate([graph.weights(name) for name in names], axis=-1)
 
 
-def _to_int8(weights: NDArray[np.float32], limit: int, axis: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def _to_int8(
+    weights: NDArray[np.float32], limit: int, axis: int, random: np.random.Generator | None = None
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     scales = (np.maximum(np.abs(weights).max(axis=axis, keepdims=True), 1e-12) / limit).astype(np.float32)
-    return np.rint(weights / scales).astype(np.int8), scales
+    noise = random.uniform(-0.5, 0.5, weights.shape) if random else 0
+    return np.rint(weights / scales + noise).clip(-limit, limit).astype(np.int8), scales

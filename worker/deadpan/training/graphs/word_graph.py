@@ -1,12 +1,14 @@
 """The word network as part of an `ngrams` graph: written into one, and read back out."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
+from scipy.linalg import block_diag
 
 from deadpan.training.graphs.ngram_table import GraphBuilder
 
@@ -30,6 +32,10 @@ class WordWeights:
 
     def scaled(self, share: float) -> Self:
         return replace(self, heads=(self.heads[0] * np.float32(share), self.heads[1] * np.float32(share)))
+
+    def with_heads(self, choice: NDArray[np.float32]) -> Self:
+        """`choice` has a row for each of its heads, and a column for each new one."""
+        return replace(self, heads=(choice.T @ self.heads[0], self.heads[1] @ choice))
 
     def add_to(self, graph: GraphBuilder) -> str:
         """The network over posts laid end to end. Returns its logits."""
@@ -57,14 +63,25 @@ class WordWeights:
 
     @classmethod
     def of(cls, model: onnx.ModelProto) -> Self | None:
-        """None for a graph that is only a table."""
+        """A graph's word networks, as one. None for a graph that is only a table."""
         stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         layers = [(stored[n.input[1]].T, stored[n.input[2]]) for n in model.graph.node if n.op_type == "Gemm"]
-        if not layers:
-            return None
-        (weight, bias), hidden, heads = layers
-        slots = next(values for values in stored.values() if values.dtype == np.uint16)
-        integers = next(values for name, values in stored.items() if values.dtype == np.int8 and name != "table")
-        # The vectors' scale was folded into the window. Any scale will do, and near 1 they train well.
-        scale = np.float32(1 / integers.std())
-        return cls(slots, integers * scale, (weight / scale / _ROOT, bias / _ROOT), hidden, heads)
+        every_slots = [values for values in stored.values() if values.dtype == np.uint16]
+        every_vectors = [values for name, values in stored.items() if values.dtype == np.int8 and name != "table"]
+        networks = []
+        for index, (slots, integers) in enumerate(zip(every_slots, every_vectors, strict=True)):
+            (weight, bias), hidden, heads = layers[3 * index : 3 * index + 3]
+            # The vectors' scale was folded into the window. Any scale will do, and near 1 they train well.
+            scale = np.float32(1 / integers.std())
+            networks.append(cls(slots, integers * scale, (weight / scale / _ROOT, bias / _ROOT), hidden, heads))
+        return reduce(cls._beside, networks) if networks else None
+
+    def _beside(self, later: Self) -> Self:
+        """One network that gives the sum of both. The later one knows every word of this one, in the same slots."""
+        known = np.arange(len(later.vectors))
+        vectors = np.hstack([self.vectors[np.where(known < len(self.vectors), known, UNKNOWN)], later.vectors])
+        by_place = zip(np.hsplit(self.window[0], 3), np.hsplit(later.window[0], 3), strict=True)
+        window = np.hstack([block_diag(*blocks) for blocks in by_place]), np.hstack([self.window[1], later.window[1]])
+        hidden = block_diag(self.hidden[0], later.hidden[0]), np.hstack([self.hidden[1], later.hidden[1]])
+        heads = np.hstack([self.heads[0], later.heads[0]]), self.heads[1] + later.heads[1]
+        return type(self)(later.slots, vectors, window, hidden, heads)

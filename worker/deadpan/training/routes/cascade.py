@@ -6,7 +6,7 @@ import numpy as np
 
 from deadpan.classify.graph import Graph
 from deadpan.classify.heads import COLUMN, IRONY, Head, Logits
-from deadpan.classify.manifest import Calibration, Gate, Stage
+from deadpan.classify.manifest import Calibration, Gate, Stage, Thresholds
 from deadpan.classify.route import admits, run_stages, suspicion
 from deadpan.evaluation.metrics import roc_auc
 from deadpan.training.routes.calibration import BLEND, fit_calibration
@@ -16,13 +16,27 @@ SETTLED_IRONIC = 4.0
 """The logit, about 98%, past which the first stage's word on irony stands."""
 NEVER_SETTLED = 100.0
 """Sincere praise can use every word of mock praise, so the first stage alone never inverts."""
-MOCK_PRAISE_SHARE = 0.6
+MOCK_PRAISE_SHARE = 0.45
 """Of the text that is passed on, how much the mock-praise gate chooses. The irony gate chooses the rest."""
+MOST_LOST = 0.04
+"""Whatever the share, that gate opens until it turns away only this much of what the slow model would catch."""
 REPLY_BONUS = 1.5
 
 _LENGTH_PENALTIES = (0.8, 0.4, 0.0)
 _AS_GOOD = 0.005
 _FIXED_COST_IN_CHARACTERS = 20
+
+
+def confirming(stage: Stage, thresholds: Thresholds) -> Stage:
+    """With its mock-praise gate open to every post that the first stage alone would have acted on."""
+    lowest = thresholds.invert if thresholds.discount is None else thresholds.discount
+    gates = (
+        gate.model_copy(update={"between": (min(gate.between[0], lowest), gate.between[1])})
+        if gate.head == "mock_praise"
+        else gate
+        for gate in stage.gates
+    )
+    return stage.model_copy(update={"gates": tuple(gates)})
 
 
 def second_stage(
@@ -55,7 +69,14 @@ def second_stage(
     gates = []
     if "mock_praise" in heads:
         closed = Gate(head="mock_praise", between=(NEVER_SETTLED, NEVER_SETTLED), reply_bonus=REPLY_BONUS)
-        gates.append(opened(closed, share * MOCK_PRAISE_SHARE))
+        gate = opened(closed, share * MOCK_PRAISE_SHARE)
+        caught = (dev.mock_praise == 1) & (outputs[:, graph.spec.outputs.index("mock_praise")] > 0)
+        if caught.any():
+            needed = float(np.quantile(suspicion(gate, so_far, dev.texts, dev.contexts)[caught], MOST_LOST))
+            gate = gate.model_copy(update={"between": (round(min(gate.between[0], needed), 3), NEVER_SETTLED)})
+        gates.append(gate)
+        taken = float(np.average(admits(gates, ordinary, traffic.texts, traffic.contexts), weights=costs))
+        share = min(1.0, taken + share * (1 - MOCK_PRAISE_SHARE))
 
     def gated(penalty: float) -> Stage:
         closed = Gate(head="irony", between=(SETTLED_IRONIC, SETTLED_IRONIC), length_penalty=penalty)

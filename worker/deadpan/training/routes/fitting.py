@@ -13,8 +13,9 @@ from deadpan.classify.settings import DEFAULT_RISK
 from deadpan.classify.verdicts import DECIMALS, evidence, irony_logits, probability
 from deadpan.training.data.dataset import Dataset
 from deadpan.training.routes.calibration import fit_calibration, on_feed_scale
+from deadpan.training.routes.cascade import confirming
 from deadpan.tuning.examples import Examples, base_rate, has_both_classes
-from deadpan.tuning.thresholds import MOST_FLAGGED, Sincere, fit_thresholds, invert_threshold
+from deadpan.tuning.thresholds import FEWEST_SINCERE, MOST_FLAGGED, Sincere, fit_thresholds, invert_threshold
 from deadpan.tuning.weights import fit_weight
 
 Graphs = Mapping[str, Graph]
@@ -47,7 +48,7 @@ def fresh_route(name: str, stages: Sequence[Stage], graphs: Graphs, data: Datase
     samples = [Sincere(score(stages, graphs, guard.posts), guard.allowance) for guard in data.guards_of(name)]
     thresholds = fit_thresholds(score(stages, graphs, dev), dev, samples)
     return RouteSpec(
-        stages=tuple(stages),
+        stages=tuple(confirming(stage, thresholds) for stage in stages),
         thresholds=fit_weight(thresholds, score(stages, graphs, known.posts), known),
         base_rate=round(base_rate((natural if len(natural) else dev).irony), 3),
     )
@@ -59,7 +60,8 @@ def adapted_route(name: str, old: RouteSpec, start: Bundle, graphs: Graphs, data
     They rise by as much as the scores of the most suspect sincere posts did.
     """
     evidence_rise, irony_rise, thresholds = 0.0, 0.0, old.thresholds
-    for guard in data.guards_of(name):
+    guards = data.guards_of(name)
+    for guard in [guard for guard in guards if len(guard.posts) >= FEWEST_SINCERE] or guards:
         before = run_stages(old.stages, start.graph, guard.posts.texts, guard.posts.contexts)
         after = score(old.stages, graphs, guard.posts)
         evidence_rise = max(evidence_rise, _top(evidence(after)) - _top(evidence(before)))
