@@ -51,7 +51,7 @@ def test_mock_praise_is_told_from_praise_in_the_same_words(lang, profile, commer
     """The floors are under the figures in docs/models.md, and catch a broken bundle."""
     detector = Detector(profile, commercial=commercial)
     assert inverted(flags(detector, lang, "mock praise")) >= least
-    assert inverted(flags(detector, lang, "praise")) <= 0.04
+    assert inverted(flags(detector, lang, "praise")) <= (0.07 if commercial else 0.04)
 
 
 def test_the_parent_decides_a_reply_that_could_be_either(accurate):

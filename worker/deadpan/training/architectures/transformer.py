@@ -148,7 +148,7 @@ def _fine_tune(trained: TrainedTransformer, train: Examples, heads: Sequence[Hea
         c if uses[t] > 1 or random.random() > 1 / 3 else None for t, c in zip(train.texts, train.contexts, strict=True)
     ]
     rows, objective = trained.encode(train.texts, contexts), Objective.of(train, heads, device)
-    size, rate = settings.batch_size or 32, settings.learning_rate or 5e-5
+    size, rate = settings.batch_size or 32, settings.learning_rate or (3e-5 if trained.nudged else 5e-5)
     batches = [batch for _ in range(settings.epochs or 3) for batch in shuffled_batches(rows, size, random)]
     network = trained.network.to(device)
     # At the encoder's pace the heads would stay so small that sure and very sure posts scored alike.

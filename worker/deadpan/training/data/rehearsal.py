@@ -13,7 +13,7 @@ from deadpan.training.data.dataset import Dataset
 from deadpan.training.data.written import written
 from deadpan.tuning.examples import Examples, base_rate, joined
 
-REHEARSED_ROWS = {"ngrams": 4_000, "tokens": 600}
+REHEARSED_ROWS = {"ngrams": 4_000, "tokens": 900}
 """For each language, by how dear a row is to the model."""
 
 
