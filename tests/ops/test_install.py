@@ -32,6 +32,7 @@ def venv(tmp_path_factory):
 def wheel(folder):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT, cwd=folder)
     (built,) = folder.glob("deadpan-*.whl")
+    assert built.stat().st_size < 100e6  # What PyPI takes.
     return built
 
 

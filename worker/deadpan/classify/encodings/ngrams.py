@@ -143,7 +143,7 @@ def _words(
 
 def _sums_between(lasts: NDArray[np.intp], values: NDArray[np.uint32 | np.bool_]) -> NDArray[np.uint32]:
     """From after each position up to the next. For runs as short as words, it is far faster than `reduceat`."""
-    running = values.cumsum(dtype=np.uint32).take(lasts)
+    running: NDArray[np.uint32] = values.cumsum(dtype=np.uint32).take(lasts)
     return running[1:] - running[:-1]
 
 

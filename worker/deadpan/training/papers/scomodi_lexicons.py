@@ -108,7 +108,7 @@ def _rows(path: Path, is_first: Callable[[Sequence[str]], bool]) -> Grid:
         raise DeadpanError(str(error).partition(", or name its encoding")[0]) from None
 
 
-def _under(path: Path, header: list[str], rows: Grid) -> Grid:
+def _under(path: Path, header: Sequence[str], rows: Grid) -> Grid:
     width = max(place for place, heading in enumerate(header, 1) if heading)
     for number, cells in rows:
         if len(cells) < width or any(cells[width:]):
