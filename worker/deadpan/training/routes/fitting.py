@@ -6,7 +6,7 @@ import numpy as np
 
 from deadpan.classify.bundle import GRAPH, Bundle
 from deadpan.classify.graph import Graph
-from deadpan.classify.heads import COLUMN, HEADS, Head, Logits
+from deadpan.classify.heads import COLUMN, HEADS, PRAISE, Head, Logits
 from deadpan.classify.manifest import Calibration, RouteSpec, Stage, Thresholds
 from deadpan.classify.route import run_stages
 from deadpan.classify.settings import DEFAULT_RISK
@@ -57,15 +57,22 @@ def fresh_route(name: str, stages: Sequence[Stage], graphs: Graphs, data: Datase
 def adapted_route(name: str, old: RouteSpec, start: Bundle, graphs: Graphs, data: Dataset) -> RouteSpec:
     """A few hundred rows cannot place a 1% threshold, so the inherited ones stay, and can only rise.
 
-    They rise by as much as the scores of the most suspect sincere posts did.
+    They rise by as much as the scores of the most suspect sincere posts did, or those of the team's own praise.
     """
+
+    def before_and_after(posts: Examples) -> tuple[Logits, Logits]:
+        return run_stages(old.stages, start.graph, posts.texts, posts.contexts), score(old.stages, graphs, posts)
+
     evidence_rise, irony_rise, thresholds = 0.0, 0.0, old.thresholds
-    guards = data.guards_of(name)
+    guards, dev = data.guards_of(name), data.dev_of(name)
     for guard in [guard for guard in guards if len(guard.posts) >= FEWEST_SINCERE] or guards:
-        before = run_stages(old.stages, start.graph, guard.posts.texts, guard.posts.contexts)
-        after = score(old.stages, graphs, guard.posts)
+        before, after = before_and_after(guard.posts)
         evidence_rise = max(evidence_rise, _top(evidence(after)) - _top(evidence(before)))
         irony_rise = max(irony_rise, _top(irony_logits(after)) - _top(irony_logits(before)))
+    # Learning a feed's mock praise lifts all of its praise. A few held-out posts show the lift, though not the tail.
+    if len(praise := dev.select(dev.labels[:, PRAISE] == 1)):
+        before, after = before_and_after(praise)
+        evidence_rise = max(evidence_rise, float((evidence(after) - evidence(before)).mean()))
     cautious = np.log(thresholds.cautious) - np.log1p(-min(thresholds.cautious, 1 - 0.1**DECIMALS)) + irony_rise
     thresholds = thresholds.shifted(evidence_rise).model_copy(update={"cautious": float(probability(cautious))})
     for sample in data.samples_of(name):
