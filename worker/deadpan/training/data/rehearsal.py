@@ -8,13 +8,15 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from deadpan.classify.graph import Graph
-from deadpan.classify.heads import COLUMN, HEADS
+from deadpan.classify.heads import COLUMN, HEADS, PRAISE
 from deadpan.training.data.dataset import Dataset
 from deadpan.training.data.written import written
 from deadpan.tuning.examples import Examples, base_rate, joined
 
 REHEARSED_ROWS = {"ngrams": 4_000, "tokens": 900}
 """For each language, by how dear a row is to the model."""
+PRAISE_REPEATS = 4
+"""A false alarm costs more than a miss, so the team's sincere praise counts several times."""
 
 
 def with_rehearsal(data: Dataset, teacher: Graph, routes: Sequence[str]) -> Dataset:
@@ -25,6 +27,7 @@ def with_rehearsal(data: Dataset, teacher: Graph, routes: Sequence[str]) -> Data
     own = data.train.select(~data.train.taught)
     offsets = _offsets(own, answers(teacher, own))
     train, dev = (replace(rows, offsets=np.tile(offsets, (len(rows), 1))) for rows in (own, data.dev))
+    train = joined([train, *[train.select(train.labels[:, PRAISE] == 1)] * (PRAISE_REPEATS - 1)])
     return replace(data, train=train + data.train.select(data.train.taught) + rehearsed, dev=dev)
 
 
