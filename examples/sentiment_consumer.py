@@ -18,7 +18,7 @@ app = faust.App(
     os.environ.get("GROUP", "sentiment"),
     broker=[f"kafka://{address}" for address in os.environ.get("BROKERS", "localhost:9092").split(",")],
     store="memory://",
-    web_enabled=False,
+    web_bind="127.0.0.1",  # The `worker` command starts Faust's web server whatever `web_enabled` says.
     topic_disable_leader=True,
     agent_supervisor=CrashingSupervisor,  # By default Faust passes over a record whose agent raised.
 )

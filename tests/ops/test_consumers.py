@@ -12,11 +12,12 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from deadpan import adjust_polarity
 from feeds.payloads import EVENTS, PAGES, SHAPES
-from servers.process import spawn, wait_until
+from servers.process import free_ports, spawn, wait_until
 
 ROOT = Path(__file__).parents[2]
 DAY = 86_400_000
@@ -35,6 +36,8 @@ def consumer(command, folder, **environment):
     def until(condition):
         wait_until(lambda: process.poll() is not None or condition(), log.read_text, 120)
         assert process.poll() is None, log.read_text()
+        listening = [c.laddr.ip for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"]
+        assert set(listening) <= {"127.0.0.1"}
         return log.read_text()
 
     try:
@@ -69,7 +72,7 @@ def test_the_faust_consumer_corrects_the_posts_of_every_feed(kafka, topics, star
     kafka.produce(topics["topics"], [*odd, *shaped, *last], key=b"not the id")
     start_worker(**topics, mode="enrich", enrich_text=True)
 
-    command = [sys.executable, ROOT / "examples/sentiment_consumer.py", "worker"]
+    command = [sys.executable, ROOT / "examples/sentiment_consumer.py", "worker", f"--web-port={free_ports(1)[0]}"]
     settings = {"BROKERS": kafka.address, "GROUP": kafka.name(), "INPUT": enriched, "OUTPUT": sentiment}
     with consumer(command, tmp_path, **settings) as until:
         log = until(lambda: kafka.size(sentiment) > len(SHAPES) and "complaint" in latest(kafka, sentiment))
