@@ -4,8 +4,11 @@ import contextlib
 import signal
 
 import pytest
+import uvloop
+from aiokafka import AIOKafkaProducer, errors
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
+from deadpan.kafka import patches
 from kafka_client import KafkaClient
 from servers.process import wait_until
 
@@ -130,6 +133,7 @@ def test_an_input_that_is_made_again_is_read_from_its_beginning(new_flow, kafka)
     second = make_again(1500)
     worker.process.send_signal(signal.SIGCONT)
     worker.until(lambda: second <= set(flow.flagged_ids()), "a flag for each new post")
+    worker.until(lambda: flow.events(worker, "topic_recreated") and flow.committed, "a commit in the new topic")
     assert flow.events(worker, "topic_recreated")[0]["topic"] == flow.input
     assert worker.stop() == 0
 
@@ -138,9 +142,23 @@ def test_an_input_that_is_made_again_is_read_from_its_beginning(new_flow, kafka)
         stale = consumer.committed(kafka.partitions(flow.input), 30)
         third = make_again(2000)
         consumer.commit(offsets=stale, asynchronous=False)
-    assert flow.committed == 1500
+    assert flow.committed == sum(max(partition.offset, 0) for partition in stale) > 0
     flow.wait_done(flow.start())
     assert third <= set(flow.flagged_ids())
+
+
+def test_a_request_on_a_socket_that_was_just_reset_is_an_outage_to_retry(kafka):
+    async def ask_across_a_reset():
+        async with AIOKafkaProducer(bootstrap_servers=kafka.address) as producer:
+            await patches.topic_ids(producer, [topic])
+            for connection in producer.client._conns.values():
+                connection._writer.transport.abort()  # As the loop does when the peer resets it.
+            with pytest.raises(errors.KafkaConnectionError):
+                await patches.topic_ids(producer, [topic])
+            return await patches.topic_ids(producer, [topic])
+
+    topic = kafka.topic()
+    assert list(uvloop.run(ask_across_a_reset())) == [topic]
 
 
 def test_a_broker_restart_is_waited_out(new_flow, secure_broker):

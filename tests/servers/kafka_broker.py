@@ -45,6 +45,7 @@ PROPERTIES = {
     "log.cleaner.dedupe.buffer.size": 8 << 20,
     "log.cleaner.backoff.ms": 1000,
     "log.initial.task.delay.ms": 1000,
+    "log.retention.check.interval.ms": 86_400_000,  # Tests send records dated years ago, which a sweep would delete.
 }
 
 

@@ -96,6 +96,23 @@ class _OAuthAuthenticator(aiokafka.conn.OAuthAuthenticator):  # type: ignore[mis
         return await super().step(payload)
 
 
+class _Connection(aiokafka.conn.AIOKafkaConnection):  # type: ignore[misc]
+    # aiokafka learns of a reset socket a few turns of the loop late. A write in between raises RuntimeError under
+    # uvloop, which it does not expect: the task that keeps the worker in its group, or that fetches, would die.
+    def send(self, *arguments: Any, **options: Any) -> Any:
+        self._notice_reset()
+        return super().send(*arguments, **options)
+
+    def _send_sasl_token(self, *arguments: Any, **options: Any) -> Any:
+        self._notice_reset()
+        return super()._send_sasl_token(*arguments, **options)
+
+    def _notice_reset(self) -> None:
+        if self._writer is not None and self._writer.is_closing():
+            self.close(reason=aiokafka.conn.CloseReason.CONNECTION_BROKEN)
+
+
+aiokafka.conn.AIOKafkaConnection = _Connection
 aiokafka.conn.OAuthAuthenticator = _OAuthAuthenticator
 for _reader in (default_records, compiled_records):  # Snappy cannot inflate far.
     _reader.gzip_decode = decompression.decompress_gzip
