@@ -77,9 +77,9 @@ class Bundle:
         return self._graphs[name]
 
     def path(self, name: str) -> Path:
-        """The wheel carries each graph once, so there a cascade's `en-fast.onnx` is the graph of `en-fast`."""
+        """The wheel carries each graph once: there `a.onnx` is the graph of bundle `a`, and `a.b.onnx` of `a/b`."""
         own = self.folder / name
-        borrowed = self.folder.parent / own.stem / GRAPH
+        borrowed = self.folder.parent.joinpath(*own.stem.split("."), GRAPH)
         return borrowed if self.folder.is_relative_to(SHIPPED) and not own.exists() and borrowed.exists() else own
 
     def require_commercial(self) -> None:
@@ -127,7 +127,7 @@ def find_bundles(folder: Path) -> list[Bundle]:
 
 
 def _holds_part_of_a_bundle(folder: Path) -> bool:
-    return any(any(folder.glob(f"{name}*")) for name in (MANIFEST, CARD, "*.onnx", "tokenizer.json"))
+    return any(any(folder.glob(f"{name}*")) for name in (MANIFEST, CARD, "*.onnx", "tokenizer*.json"))
 
 
 @contextmanager

@@ -30,6 +30,12 @@ class Exported:
     notes: Sequence[str] = field(default_factory=tuple)
     """Markdown paragraphs or tables for the card."""
 
+    def spec(self, heads: Sequence[str]) -> GraphSpec:
+        options = dict(self.encoding_options)
+        return GraphSpec(
+            encoding=self.encoding, encoding_options=options, outputs=tuple(heads), uses_context=self.uses_context
+        )
+
 
 class Trained(Protocol):
     @property

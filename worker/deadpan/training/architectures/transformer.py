@@ -6,6 +6,7 @@ Heads on the way up let a clear case leave before the last layer.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -23,21 +24,20 @@ from deadpan.errors import DeadpanError, first_line
 from deadpan.training.architectures import Exported, Start
 from deadpan.training.architectures.objective import Objective, heads_to_learn, inherit_heads, lean_on_mood
 from deadpan.training.device import best_device, half_precision
-from deadpan.training.graphs.encoder_graph import read_encoder
+from deadpan.training.graphs.encoder_graph import load_pruned, read_encoder
 from deadpan.training.graphs.exits import add_exits, exit_bands, first_answers
 from deadpan.training.graphs.export import export_module
 from deadpan.training.minibatches import Batch, descend, predict, shuffled_batches, stack
 from deadpan.training.settings import DEFAULT_ENCODER, FitSettings
 from deadpan.tuning.examples import Examples
 
-TOKENIZER = "tokenizer.json"
 LONGEST_INPUT = 96
 ENCODING = {"context_characters": 160, "ends": [220, 110]}
 EXITS = (5, 8)
 """The layers after which a post may leave."""
 EXIT_WEIGHT = 0.25
 
-_PADDING = -1
+PADDING = -1
 _BAND_ROWS = 3_000
 _NUDGE_ROWS = 10_000
 # Quantisation looks at one post to learn which channels carry outsized values.
@@ -72,7 +72,7 @@ class Network(torch.nn.Module):
             states = self.encoder(input_ids=input_ids, output_hidden_states=True).hidden_states
             pooled = [states[depth].mean(dim=1) for depth in (*self.depths, -1)]
         else:
-            mask = input_ids != _PADDING
+            mask = input_ids != PADDING
             with half_precision(input_ids.device):
                 states = self.encoder(input_ids * mask, mask, output_hidden_states=True).hidden_states
             shares = (mask / mask.sum(dim=1, keepdim=True))[..., None]
@@ -95,7 +95,7 @@ class TrainedTransformer:
         return [tokens.ids(text, c if self.uses_context else None) for text, c in zip(texts, contexts, strict=True)]
 
     def exit_logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
-        logits = predict(self.network.to(best_device()), self.encode(texts, contexts), 32, _PADDING)
+        logits = predict(self.network.to(best_device()), self.encode(texts, contexts), 32, PADDING)
         return logits[..., : len(self.heads)]
 
     def logits(self, texts: Sequence[str], contexts: Sequence[str | None]) -> NDArray[np.float32]:
@@ -109,8 +109,10 @@ class TrainedTransformer:
         example = torch.tensor([self.tokenizer.encode(_TYPICAL_POST).ids])
         export_module(self.network, {"input_ids": example}, folder / GRAPH, int8=True, dither=self.nudged)
         add_exits(folder / GRAPH, self.bands)
-        self.tokenizer.save(str(folder / TOKENIZER), pretty=False)
-        return Exported("tokens", {"tokenizer": TOKENIZER, **ENCODING}, self.uses_context, tolerance=0.05)
+        stored = self.tokenizer.to_str().encode()
+        name = f"tokenizer-{sha256(stored).hexdigest()[:7]}.json"  # A bundle may hold several transformers.
+        (folder / name).write_bytes(stored)
+        return Exported("tokens", {"tokenizer": name, **ENCODING}, self.uses_context, tolerance=0.05)
 
 
 def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | None = None) -> TrainedTransformer:
@@ -118,7 +120,7 @@ def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | No
     inherited = start.spec.outputs if start else ()
     heads, served = heads_to_learn(train, inherited)
     if start:
-        network, tokenizer = _from_graph(start, heads)
+        network, tokenizer = from_graph(start, heads)
     else:
         encoder, tokenizer = _pretrained(settings.encoder or DEFAULT_ENCODER)
         network = Network(encoder, len(heads))
@@ -157,7 +159,7 @@ def _fine_tune(trained: TrainedTransformer, train: Examples, heads: Sequence[Hea
     schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 15, len(batches))
 
     def loss(batch: Batch) -> torch.Tensor:
-        *early, last = (objective(each, batch) for each in network(stack(rows, batch, _PADDING).to(device)).unbind(1))
+        *early, last = (objective(each, batch) for each in network(stack(rows, batch, PADDING).to(device)).unbind(1))
         return (last + EXIT_WEIGHT * sum(early)) / size
 
     for _ in descend(network, tqdm(batches, desc="fine-tuning", mininterval=5), loss, optimiser):
@@ -176,7 +178,7 @@ def _pretrained(name: str) -> tuple[Any, Tokenizer]:
     return encoder, tokenizer
 
 
-def _from_graph(start: Start, heads: Sequence[Head]) -> tuple[Network, Tokenizer]:
+def from_graph(start: Start, heads: Sequence[Head]) -> tuple[Network, Tokenizer]:
     try:
         config, state = read_encoder(start.path)
     except LookupError:
@@ -185,7 +187,7 @@ def _from_graph(start: Start, heads: Sequence[Head]) -> tuple[Network, Tokenizer
         ) from None
     network = Network(AutoModel.from_config(config, add_pooling_layer=False), len(heads))
     encoder = {name.removeprefix("encoder."): value for name, value in state.items() if name.startswith("encoder.")}
-    network.encoder.load_state_dict(encoder)
+    load_pruned(network.encoder, encoder)
     for name, layer in network.named_modules():
         if layer in network.answering and f"{name}.weight" in state:
             inherit_heads(layer, heads, start.spec.outputs, state[f"{name}.weight"], state[f"{name}.bias"])
@@ -198,7 +200,7 @@ class _WordStates(torch.nn.Module):
         self.encoder = encoder
 
     def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
-        mask = input_ids != _PADDING
+        mask = input_ids != PADDING
         with half_precision(input_ids.device):
             states = self.encoder(input_ids * mask, mask).last_hidden_state
         states = torch.cat([self.encoder.get_input_embeddings()(input_ids * mask), states], dim=2)
@@ -211,5 +213,5 @@ def word_vectors(words: Sequence[str], name: str) -> torch.Tensor:
     """What an encoder makes of each word alone, at its input and at its output."""
     encoder, tokenizer = _pretrained(name)
     rows = [np.array(encoding.ids) for encoding in tokenizer.encode_batch_fast(list(words))]
-    vectors = torch.from_numpy(predict(_WordStates(encoder).to(best_device()), rows, padding=_PADDING))
+    vectors = torch.from_numpy(predict(_WordStates(encoder).to(best_device()), rows, padding=PADDING))
     return (vectors - vectors.mean(dim=0)) / vectors.std(dim=0).clamp(min=1e-6)

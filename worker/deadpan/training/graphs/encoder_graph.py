@@ -1,7 +1,7 @@
 """A BERT-like encoder's weights, read back from the int8 graph that `export_module` made of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ def read_encoder(path: Path) -> tuple[PreTrainedConfig, dict[str, torch.Tensor]]
         state[f"encoder.embeddings.{kind}_embeddings.weight"] for kind in ("word", "position", "token_type")
     )
     attention = [node for node in graph.node if node.op_type == "QAttention"][0]  # noqa: RUF015
+    head_size = len(state["encoder.encoder.layer.0.attention.self.query.bias"]) // attention.attribute[0].i
     config = AutoConfig.for_model(
         "bert" if len(types) > 1 else "roberta",
         vocab_size=len(words),
@@ -32,10 +33,28 @@ def read_encoder(path: Path) -> tuple[PreTrainedConfig, dict[str, torch.Tensor]]
         max_position_embeddings=len(positions),
         type_vocab_size=len(types),
         num_hidden_layers=1 + max(int(found[1]) for name in state if (found := _LAYER.search(name))),
-        num_attention_heads=attention.attribute[0].i,
+        num_attention_heads=words.shape[1] // head_size,
         intermediate_size=len(state["encoder.encoder.layer.0.intermediate.dense.bias"]),
     )
     return config, state
+
+
+def load_pruned(module: torch.nn.Module, state: Mapping[str, torch.Tensor]) -> None:
+    """A configuration gives every layer the same width, and pruning leaves each its own."""
+    for name, layer in module.named_modules():
+        if isinstance(layer, torch.nn.Linear):
+            refill(layer, state[f"{name}.weight"], state[f"{name}.bias"])
+    module.load_state_dict(state)
+
+
+def refill(layer: torch.nn.Linear, weight: torch.Tensor, bias: torch.Tensor) -> None:
+    """With weights of any shape."""
+    device = layer.weight.device
+    layer.weight, layer.bias = (
+        torch.nn.Parameter(part.detach().to(device, copy=True, memory_format=torch.contiguous_format))
+        for part in (weight, bias)
+    )
+    layer.out_features, layer.in_features = weight.shape
 
 
 def _parameters(stored: dict[str, NDArray[Any]]) -> Iterator[tuple[str, NDArray[np.float32]]]:
