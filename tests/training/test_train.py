@@ -4,6 +4,7 @@ import random
 import shutil
 
 import pytest
+import transformers
 
 from deadpan import Detector
 from deadpan.files.columns import ColumnSettings
@@ -105,6 +106,28 @@ def test_a_cascade_stands_alone_and_sends_only_a_share_on(command, german, jsonl
     assert_learned(tmp_path / "both")
     alone, both = (Detector(models=bundle).score_many(german, "de") for bundle in (german_bundle, tmp_path / "both"))
     assert 0 < sum(first.irony != second.irony for first, second in zip(alone, both, strict=True)) < 0.6 * len(german)
+
+
+def test_a_cascade_that_gains_a_head_is_still_a_cascade(command, german, jsonl, encoder, german_bundle, tmp_path):
+    wide = shutil.copytree(encoder, tmp_path / "wide")  # Enough so to be quantised, which --start-from expects.
+    config = transformers.BertConfig.from_pretrained(wide, hidden_size=64, intermediate_size=64)
+    transformers.BertModel(config).save_pretrained(wide)
+    options = ["--architecture", "transformer", "--encoder", wide, "--behind", german_bundle]
+    assert command("train", jsonl(german), "--route", "de", "--out", "both", *options).status == 0
+    marked = [row | {"mock_praise": int("wunderbar" in row["text"] or "Kino" in row["text"])} for row in german]
+    more = [row | {"text": f"{row['text']} {'ja ' * count}"} for row in marked for count in range(4)]
+    assert command("train", jsonl(more), "--route", "de", "--out", "more", "--start-from", "both").status == 0
+    stages = manifest(tmp_path / "more")["routes"]["de"]["stages"]
+    assert [(stage["graph"], "mock_praise" in stage["heads"]) for stage in stages] == [
+        ("de-fast.onnx", True),
+        ("model.onnx", True),
+    ]
+
+
+def test_two_first_stages_for_one_route_are_refused(command, german, jsonl, encoder, german_bundle):
+    shutil.copytree(german_bundle, "copy")
+    options = ["--architecture", "transformer", "--encoder", encoder, "--behind", f"{german_bundle},copy"]
+    assert "serve the same route" in command("train", jsonl(german), "--route", "de", "--out", "both", *options).refusal
 
 
 @pytest.mark.parametrize(

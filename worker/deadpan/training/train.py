@@ -2,14 +2,15 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from deadpan.classify.bundle import GRAPH, Bundle, name_bundle, new_bundle, seal
 from deadpan.classify.graph import Graph
-from deadpan.classify.manifest import GraphSpec, Manifest, RouteSpec, Source, Stage
+from deadpan.classify.manifest import Manifest, RouteSpec, Source, Stage
 from deadpan.classify.route import choose_routes
 from deadpan.classify.settings import ModelSettings
 from deadpan.classify.verdicts import probability
@@ -19,15 +20,27 @@ from deadpan.training.data import written
 from deadpan.training.data.dataset import Dataset
 from deadpan.training.data.rehearsal import with_rehearsal
 from deadpan.training.papers.bootstrap import bootstrap
-from deadpan.training.routes.cascade import second_stage
-from deadpan.training.routes.fitting import adapted_route, first_stage, fresh_route, score
-from deadpan.training.settings import TrainSettings
+from deadpan.training.routes.fitting import adapted_route, fresh_route, fresh_stages, score
+from deadpan.training.settings import ESCALATED, TrainSettings
 from deadpan.training.terms import sources_of
 from deadpan.tuning.card import write_card
 from deadpan.tuning.examples import Examples
 from deadpan.tuning.thresholds import FEWEST_SINCERE, NEVER
 
 _CHECKED_ROWS = 500
+
+
+class Opinion(NamedTuple):
+    """A finished transformer that looks once more at the close calls on mock praise."""
+
+    name: str
+    graph: Start
+    routes: Collection[str]
+    sources: Sequence[Source]
+
+    def copied_to(self, folder: Path) -> Graph:
+        shutil.copy(self.graph.path.with_name(self.graph.spec.encoding_options["tokenizer"]), folder)
+        return Graph(shutil.copyfile(self.graph.path, folder / self.name), self.graph.spec)
 
 
 def train(settings: TrainSettings) -> str:
@@ -51,6 +64,7 @@ def write_fresh(
     folder: Path,
     behind: Sequence[Bundle] = (),
     start: Start | None = None,
+    opinions: Sequence[Opinion] = (),
 ) -> str:
     """Fit a model and all of its routes into the folder. Only its first weights come from `start`."""
     firsts = _first_stages(behind, settings.route)
@@ -59,18 +73,13 @@ def write_fresh(
     for bundle in behind:  # They are copied, so that the bundle stands alone.
         shutil.copyfile(bundle.folder / GRAPH, folder / _borrowed_name(bundle))
         graphs[_borrowed_name(bundle)] = bundle.graph(GRAPH)
+    graphs |= {opinion.name: opinion.copied_to(folder) for opinion in opinions}
+    sources = [*sources, *(source for opinion in opinions for source in opinion.sources)]
     _report("calibrating")
     routes = {}
     for name in settings.route:
-        stages = [first_stage(graph, dev := data.dev_of(name))]
-        if behind:
-            # The fast bundle may be calibrated to a feed, and the blend is fitted at the held-out rows' odds.
-            first = first_stage(graphs[firsts[name]], dev).model_copy(update={"graph": firsts[name]})
-            stages = [
-                first,
-                second_stage(first, stages[0], graphs, dev, data.traffic_of(name), settings.share_of(name)),
-            ]
-        routes[name] = fresh_route(name, stages, graphs, data)
+        names = [*([firsts[name]] if behind else []), GRAPH, *(each.name for each in opinions if name in each.routes)]
+        routes[name] = fresh_route(name, fresh_stages(name, names, graphs, data, settings.share_of(name)), graphs, data)
     return _seal(folder, settings, settings.architecture, sources, graphs, routes, data, notes)
 
 
@@ -91,7 +100,8 @@ def _adapt(start: Bundle, data: Dataset, settings: TrainSettings, sources: Itera
         if old and all(graphs[s.graph].spec.outputs == start.manifest.graphs[s.graph].outputs for s in old.stages):
             routes[name] = adapted_route(name, old, start, graphs, data)
         else:
-            routes[name] = fresh_route(name, [first_stage(graphs[GRAPH], data.dev_of(name))], graphs, data)
+            names = [stage.graph for stage in old.stages] if old else [GRAPH]
+            routes[name] = fresh_route(name, fresh_stages(name, names, graphs, data, ESCALATED), graphs, data)
     return _seal(folder, settings, start.manifest.architecture, sources, graphs, routes, data, ())
 
 
@@ -106,13 +116,7 @@ def _fit_graph(
     exported = trained.export(folder)
     if any(data.train.contexts) and not exported.uses_context and not start:
         _report(f"{settings.architecture} does not read the parent's text; --architecture transformer does")
-    spec = GraphSpec(
-        encoding=exported.encoding,
-        encoding_options=dict(exported.encoding_options),
-        outputs=tuple(trained.heads),
-        uses_context=exported.uses_context,
-    )
-    graph = Graph((folder / GRAPH).rename(folder / name), spec)
+    graph = Graph((folder / GRAPH).rename(folder / name), exported.spec(trained.heads))
     _check(graph, trained, exported.tolerance, data.dev)
     return graph, exported.notes
 
@@ -132,6 +136,8 @@ def _first_stages(behind: Sequence[Bundle], routes: Sequence[str]) -> dict[str, 
         if list(bundle.manifest.checksums) != [GRAPH]:
             raise DeadpanError(f"--behind needs ngrams bundles, and {bundle.folder} is not one")
     firsts = {route: _borrowed_name(bundle) for bundle in behind for route in bundle.manifest.routes}
+    if len(firsts) < sum(len(bundle.manifest.routes) for bundle in behind):
+        raise DeadpanError("two --behind bundles serve the same route; name only one of them")
     if behind and (missing := sorted(set(routes) - firsts.keys())):
         raise DeadpanError(f"no --behind bundle serves {missing[0]}; name one that does")
     return firsts

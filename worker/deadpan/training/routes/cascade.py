@@ -1,11 +1,11 @@
 """Puts a slow model behind a fast one, which then settles the clear cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from deadpan.classify.graph import Graph
-from deadpan.classify.heads import COLUMN, IRONY, Head, Logits
+from deadpan.classify.heads import COLUMN, IRONY, MOCK_PRAISE, Head, Logits
 from deadpan.classify.manifest import Calibration, Gate, Stage, Thresholds
 from deadpan.classify.route import admits, run_stages, suspicion
 from deadpan.evaluation.metrics import roc_auc
@@ -21,6 +21,8 @@ MOCK_PRAISE_SHARE = 0.45
 MOST_LOST = 0.04
 """Whatever the share, that gate opens until it turns away only this much of what the slow model would catch."""
 REPLY_BONUS = 1.5
+BEYOND_RESCUE = 0.12
+"""The share of mock praise that looks so sincere that a second opinion could not get it inverted."""
 
 _LENGTH_PENALTIES = (0.8, 0.4, 0.0)
 _AS_GOOD = 0.005
@@ -86,3 +88,16 @@ def second_stage(
     stages, known = [gated(penalty) for penalty in _LENGTH_PENALTIES], dev.select(np.isfinite(dev.irony))
     areas = [roc_auc(known.irony == 1, logits(known, stage)[:, IRONY]) for stage in stages]
     return next(stage for stage, area in zip(stages, areas, strict=True) if area >= max(areas) - _AS_GOOD)
+
+
+def second_opinion(stages: Sequence[Stage], name: str, graphs: Mapping[str, Graph], dev: Examples) -> Stage:
+    """Another model's word on mock praise. Small models err on different posts, so two are better than either."""
+    dev, graph = dev.select(np.isfinite(dev.mock_praise)), graphs[name]
+    so_far = run_stages(stages, graphs.__getitem__, dev.texts, dev.contexts)[:, MOCK_PRAISE]
+    output = graph.logits(dev.texts, dev.contexts)[:, graph.spec.outputs.index("mock_praise")]
+    lowest = round(float(np.quantile(so_far[dev.mock_praise == 1], BEYOND_RESCUE)), 3)
+    return Stage(
+        graph=name,
+        heads={"mock_praise": fit_calibration("mock_praise", dev, output, so_far)},
+        gates=(Gate(head="mock_praise", between=(lowest, NEVER_SETTLED)),),
+    )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from deadpan.classify.bundle import GRAPH, Bundle
+from deadpan.classify.bundle import Bundle
 from deadpan.classify.graph import Graph
 from deadpan.classify.heads import COLUMN, HEADS, PRAISE, Head, Logits
 from deadpan.classify.manifest import Calibration, RouteSpec, Stage, Thresholds
@@ -13,7 +13,7 @@ from deadpan.classify.settings import DEFAULT_RISK
 from deadpan.classify.verdicts import DECIMALS, evidence, irony_logits, probability
 from deadpan.training.data.dataset import Dataset
 from deadpan.training.routes.calibration import fit_calibration, on_feed_scale
-from deadpan.training.routes.cascade import confirming
+from deadpan.training.routes.cascade import confirming, second_opinion, second_stage
 from deadpan.tuning.examples import Examples, base_rate, has_both_classes
 from deadpan.tuning.thresholds import FEWEST_SINCERE, MOST_FLAGGED, Sincere, fit_thresholds, invert_threshold
 from deadpan.tuning.weights import fit_weight
@@ -28,7 +28,7 @@ def score(stages: Sequence[Stage], graphs: Graphs, rows: Examples) -> Logits:
     return run_stages(stages, graphs.__getitem__, rows.texts, rows.contexts)
 
 
-def first_stage(graph: Graph, dev: Examples) -> Stage:
+def first_stage(name: str, graph: Graph, dev: Examples) -> Stage:
     """A route gets the heads that it has labels for."""
     outputs = graph.logits(dev.texts, dev.contexts)
     heads: dict[Head, Calibration] = {}
@@ -37,7 +37,19 @@ def first_stage(graph: Graph, dev: Examples) -> Stage:
             heads[head] = fit_calibration(head, dev, outputs[:, graph.spec.outputs.index(head)])
         elif head == "praise":
             heads[head] = Calibration(output=head)  # Only its ranking is used, so it can do without labels here.
-    return Stage(graph=GRAPH, heads=heads)
+    return Stage(graph=name, heads=heads)
+
+
+def fresh_stages(route: str, names: Sequence[str], graphs: Graphs, data: Dataset, share: float) -> list[Stage]:
+    """The first graph sees every post, the second that `share` of the text, and any others the close calls."""
+    dev = data.dev_of(route)
+    stages = [first_stage(name, graphs[name], dev) for name in names[:2]]
+    if len(stages) == 2:
+        stages[1] = second_stage(stages[0], stages[1], graphs, dev, data.traffic_of(route), share)
+    if "mock_praise" in stages[0].heads:
+        for name in names[2:]:
+            stages.append(second_opinion(stages, name, graphs, dev))
+    return stages
 
 
 def fresh_route(name: str, stages: Sequence[Stage], graphs: Graphs, data: Dataset) -> RouteSpec:
