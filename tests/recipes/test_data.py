@@ -10,7 +10,7 @@ from deadpan.training.data.written import written_posts
 
 @pytest.mark.parametrize("lang", ["en", "es", "it"])
 def test_no_written_post_or_group_is_in_two_splits(lang):
-    splits = [written_posts(split, lang) for split in ("train", "dev", "test")]
+    splits = [written_posts(split, lang) for split in ("train", "later", "dev", "test")]
     assert all(splits)
     for key in (lambda post: post.group, lambda post: (post.text, post.context)):
         sets = [set(map(key, posts)) for posts in splits]

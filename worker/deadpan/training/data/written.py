@@ -16,7 +16,8 @@ from deadpan.tuning.examples import Example, Examples
 FOLDER = SHIPPED / "data" / "written"
 SOURCE = Source(name="deadpan's model-written posts", terms="the project's own", commercial=True)
 
-Split = Literal["train", "dev", "test"]
+Split = Literal["train", "later", "dev", "test"]
+"""`later` is more to train on, written against the errors of a model that knew `train`. It is not in the wheel."""
 
 
 class WrittenPost(msgspec.Struct):
@@ -33,7 +34,7 @@ _SENTIMENTS = {"praise": "positive", "complaint": "negative", "neutral": "neutra
 
 @cache
 def written_posts(split: Split, language: str) -> list[WrittenPost]:
-    """No subject of one split is in another. Empty for a language that has none."""
+    """No subject of `dev` or `test` is in another split. Empty for a language that has none."""
     path = FOLDER / f"{language}.{split}.jsonl"
     return msgspec.json.Decoder(WrittenPost).decode_lines(path.read_bytes()) if path.exists() else []
 
