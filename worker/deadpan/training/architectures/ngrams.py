@@ -1,7 +1,8 @@
 """The fast architecture: a linear model of hashed n-grams, averaged with a word network if an encoder is named."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from deadpan.classify.bundle import GRAPH
-from deadpan.classify.heads import Head
+from deadpan.classify.heads import COLUMN, Head
 from deadpan.training.architectures import Exported, Start
 from deadpan.training.architectures.linear import LinearProblem, feature_mass
 from deadpan.training.architectures.objective import Objective, heads_to_learn
@@ -36,7 +37,7 @@ TAUGHT_WEIGHT = 3.0
 class TrainedNgrams:
     """Its logits are the table's, and those of each word network times that network's shares."""
 
-    heads: Sequence[str]
+    heads: Sequence[Head]
     table: NgramTable
     networks: Sequence[tuple[WordNetwork, NDArray[np.float32]]] = ()
 
@@ -61,7 +62,11 @@ def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | No
     old_table, old_words = None, None
     if start:
         model = onnx.load(start.path)
-        old_table, old_words = NgramTable.of(model).with_heads(carried), WordWeights.of(model)
+        old_table, old_networks = NgramTable.of(model).with_heads(carried), WordWeights.of(model)
+        if set(heads) <= set(inherited):
+            kept = [(WordNetwork.of(weights), carried) for weights in old_networks]
+            return _adapted(TrainedNgrams(heads, old_table, kept), train, dev)
+        old_words = reduce(WordWeights.beside, old_networks) if old_networks else None
     if old_words and old_table:  # Each half was fitted alone, and stored at its share.
         old_table, old_words = old_table.scaled(1 / (1 - WORD_NETWORK_SHARE)), old_words.scaled(1 / WORD_NETWORK_SHARE)
     table = _fit_table(train, dev, heads, old_table)
@@ -69,12 +74,25 @@ def fit(train: Examples, dev: Examples, settings: FitSettings, start: Start | No
         return TrainedNgrams(heads, table)
     words = fit_word_network(train, learned, count, table.bits, settings, (old_words, inherited) if old_words else None)
     networks = [(words, each)]
-    if old_words and old_table and (new := each * np.isin(heads, inherited, invert=True)).any():
+    if old_words and old_table:
         # So small a network cannot take on a head without losing the others, so those keep their old weights.
+        new = each * np.isin(heads, inherited, invert=True)
         table = old_table + table.with_heads(new)
         networks = [(WordNetwork.of(old_words), carried), (words, new)]
     shared = [(network, shares * np.float32(WORD_NETWORK_SHARE)) for network, shares in networks]
     return TrainedNgrams(heads, table.scaled(1 - WORD_NETWORK_SHARE), shared)
+
+
+def _adapted(old: TrainedNgrams, train: Examples, dev: Examples) -> TrainedNgrams:
+    """The word networks stay, and the table makes up what they get wrong. A few rows can teach words, and no more."""
+
+    def beside_networks(rows: Examples) -> Examples:
+        offsets = rows.offsets.copy()
+        for words, shares in old.networks:
+            offsets[:, [COLUMN[head] for head in old.heads]] += words.logits(rows.texts) @ shares
+        return replace(rows, offsets=offsets)
+
+    return replace(old, table=_fit_table(beside_networks(train), beside_networks(dev), old.heads, old.table))
 
 
 def _fit_table(train: Examples, dev: Examples, heads: Sequence[Head], start: NgramTable | None) -> NgramTable:

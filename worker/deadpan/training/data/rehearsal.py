@@ -15,20 +15,29 @@ from deadpan.tuning.examples import Examples, base_rate, joined
 
 REHEARSED_ROWS = {"ngrams": 4_000, "tokens": 900}
 """For each language, by how dear a row is to the model."""
-PRAISE_REPEATS = 4
-"""A false alarm costs more than a miss, so the team's sincere praise counts several times."""
+PRAISE_REPEATS, PRAISE_MARGIN = 3, 1.5
+"""Learning a feed's mock praise lifts all of its praise. So the team's counts several times, at a lower logit."""
+_ACTED_ON = ("irony", "mock_praise")
 
 
 def with_rehearsal(data: Dataset, teacher: Graph, routes: Sequence[str]) -> Dataset:
-    """The team's rows, and beside them our written posts with the answers that the model gives today."""
+    """The team's rows, and beside them posts that are anchored to the answers that the model gives today."""
     languages = sorted({route.partition("-")[0] for route in routes})
     ours = joined(written("train", language, REHEARSED_ROWS[teacher.spec.encoding]) for language in languages)
-    rehearsed = replace(ours, labels=expit(answers(teacher, ours)), taught=np.ones(len(ours), dtype=bool))
     own = data.train.select(~data.train.taught)
-    offsets = _offsets(own, answers(teacher, own))
+    logits = answers(teacher, own)
+    offsets = _offsets(own, logits)
     train, dev = (replace(rows, offsets=np.tile(offsets, (len(rows), 1))) for rows in (own, data.dev))
-    train = joined([train, *[train.select(train.labels[:, PRAISE] == 1)] * (PRAISE_REPEATS - 1)])
-    return replace(data, train=train + data.train.select(data.train.taught) + rehearsed, dev=dev)
+    lowered = np.where(np.isin(HEADS, _ACTED_ON), np.minimum(logits, 0) - PRAISE_MARGIN, logits)
+    praise = _anchored(own, lowered).select(own.labels[:, PRAISE] == 1)
+    taught = [data.train.select(data.train.taught), _anchored(ours, answers(teacher, ours)), *[praise] * PRAISE_REPEATS]
+    return replace(data, train=joined([train, *taught]), dev=dev)
+
+
+def _anchored(rows: Examples, logits: np.ndarray) -> Examples:
+    """Even odds, offset by those logits. Labelled with its probability, a row that the model is sure of drifts."""
+    labels = np.where(np.isnan(logits), logits, np.float32(0.5))
+    return replace(rows, labels=labels, offsets=-np.nan_to_num(logits), taught=np.ones(len(rows), dtype=bool))
 
 
 def answers(graph: Graph, rows: Examples) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The word network as part of an `ngrams` graph: written into one, and read back out."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -62,8 +61,8 @@ class WordWeights:
         return dense(op("Relu", dense(pooled, *self.hidden)), *self.heads)
 
     @classmethod
-    def of(cls, model: onnx.ModelProto) -> Self | None:
-        """A graph's word networks, as one. None for a graph that is only a table."""
+    def of(cls, model: onnx.ModelProto) -> list[Self]:
+        """A graph's word networks. One that is only a table has none."""
         stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
         layers = [(stored[n.input[1]].T, stored[n.input[2]]) for n in model.graph.node if n.op_type == "Gemm"]
         every_slots = [values for values in stored.values() if values.dtype == np.uint16]
@@ -74,9 +73,9 @@ class WordWeights:
             # The vectors' scale was folded into the window. Any scale will do, and near 1 they train well.
             scale = np.float32(1 / integers.std())
             networks.append(cls(slots, integers * scale, (weight / scale / _ROOT, bias / _ROOT), hidden, heads))
-        return reduce(cls._beside, networks) if networks else None
+        return networks
 
-    def _beside(self, later: Self) -> Self:
+    def beside(self, later: Self) -> Self:
         """One network that gives the sum of both. The later one knows every word of this one, in the same slots."""
         known = np.arange(len(later.vectors))
         vectors = np.hstack([self.vectors[np.where(known < len(self.vectors), known, UNKNOWN)], later.vectors])
