@@ -67,6 +67,7 @@ CORPORA = {
 
 MODEL_LABELS = _open("deadpan's model labels", "the project's own")
 ENCODER = _open("paraphrase-multilingual-MiniLM-L12-v2 (Sentence Transformers)", "Apache-2.0")
+ENGLISH_ENCODER = _open("e5-small-v2 (Wang et al.)", "MIT")
 FIRST_RELEASE = [
     _closed("the weights of deadpan 0.1, taught by RoBERTa and XLM-RoBERTa large (Meta)", "those of the data listed"),
     *(CORPORA[name] for name in ("en-sarc", "en-isarcasm", "en-figlang", "en-iac", "en-besstie", "en-ptacek")),

@@ -9,12 +9,13 @@ from scipy.special import expit
 
 from corpora import FEEDS, LANGUAGES, Corpora, Row, Rows, kind_of
 from deadpan.classify.graph import Graph
-from deadpan.classify.heads import IRONY, MOCK_PRAISE, SARCASM, Head
+from deadpan.classify.heads import COMPLAINT, IRONY, MOCK_PRAISE, SARCASM, Head
+from deadpan.classify.text import prepare
 from deadpan.records.post import Post
 from deadpan.training.data.rehearsal import answers
 from deadpan.training.data.rows import implied_labels
-from deadpan.training.data.written import written, written_posts
-from deadpan.tuning.examples import Example, Examples, base_rate, joined, log_odds
+from deadpan.training.data.written import WrittenPost, written, written_posts
+from deadpan.tuning.examples import Example, Examples, base_rate, log_odds
 
 # For each file: at most this many rows without a model label, for the transformer and for the fast model.
 BENCHMARKS = {
@@ -41,8 +42,10 @@ KEPT_OF_THE_REST = 0.25
 FEED_MOCK_PRAISE_REPEATS = 3
 RETYPED = 250
 GIVEN_A_PARENT = 0.04
-REPLY_REPEATS = 3
-REPLY_MARGIN = 2.0
+REPLY_MARGIN = 1.5
+"""Without it, a model learns which way a parent points, but not surely enough to pass the threshold."""
+COMPLAINT_MARGIN = 1.0
+"""Inverting a plain complaint does little harm, so it need not score as low as praise."""
 IRONY_HEADS = [IRONY, SARCASM]
 
 Allowed = Callable[[str], bool]
@@ -66,7 +69,7 @@ def lessons(corpora: Corpora, allowed: Allowed, lang: str, slow: bool, teacher: 
     feeds = [row for name in FEEDS[lang] for row in rows_of(name)]
     feeds += [row for row in feeds if row["kind"] == "mock praise"] * (FEED_MOCK_PRAISE_REPEATS - 1)
     real = examples(feeds + files(POLARITY) + [row for name in SIFTED[lang] for row in rows_of(name)])
-    ours = written("train", lang) + Examples.of(_retyped(lang, draw))
+    ours = written("train", lang) + written("later", lang) + Examples.of(_retyped(lang, draw))
     benchmarks = examples(files(BENCHMARKS)).at_corpus_odds()
     rows = (real + ours).at_corpus_odds()
     # The sifted tweets are rich in mock praise because they are typical of it, which the model may well learn.
@@ -78,24 +81,31 @@ def lessons(corpora: Corpora, allowed: Allowed, lang: str, slow: bool, teacher: 
     return (_with_harmless_parents(rows, lang, draw) if slow else rows) + benchmarks
 
 
-def reply_lessons(others: Examples, teacher: Graph) -> Examples:
-    """The written replies again and again, among other rows with the answers that the teacher gives today.
-
-    One pass among all the rest teaches which way a parent points, but not surely enough to pass the threshold.
-    """
-    ours = joined(written("train", lang) for lang in LANGUAGES)
-    replies = ours.select(np.array([bool(context) for context in ours.contexts]))
-    replies.offsets[:, MOCK_PRAISE] = -REPLY_MARGIN
-    replies.labels[:, IRONY] = np.nan
-    others = others.select(np.random.default_rng(0).permutation(len(others))[: len(replies) * REPLY_REPEATS])
-    others = replace(others, labels=expit(answers(teacher, others)), offsets=np.zeros_like(others.offsets))
-    return joined([others, *[replies] * REPLY_REPEATS])
+def student_lessons(rows: Examples, repeats: Mapping[str, float], earlier_rounds: float = 0.4) -> Examples:
+    """The `lessons` again, with margins. `repeats` is by the start of a corpus's name, and is otherwise 1."""
+    random, ours = np.random.default_rng(0), np.char.startswith(rows.corpora, "written")
+    times = np.array([next((n for start, n in repeats.items() if c.startswith(start)), 1.0) for c in rows.corpora])
+    latest = {prepare(p.text) for lang in LANGUAGES for p in written_posts("later", lang)}
+    times[ours & np.array([text not in latest for text in rows.texts])] = earlier_rounds
+    written_replies = {prepare(p.text) for lang in LANGUAGES for p in _written(lang) if p.context}
+    replies = ours & np.array(
+        [bool(c) and t in written_replies for t, c in zip(rows.texts, rows.contexts, strict=True)]
+    )
+    times[replies] = np.maximum(times[replies], 1)
+    rows.offsets[replies, MOCK_PRAISE] = -REPLY_MARGIN
+    rows.offsets[(rows.labels[:, COMPLAINT] == 1) & (rows.mock_praise == 0), MOCK_PRAISE] -= COMPLAINT_MARGIN
+    rows.labels[ours, IRONY] = np.nan  # Their irony is nearly all mock praise, and would wear away the other kinds.
+    return rows.select(np.repeat(np.arange(len(rows)), (times + random.random(len(rows))).astype(int)))
 
 
 def examples(rows: Rows) -> Examples:
     return Examples.of(
         Example(Post(row["text"], lang=row["lang"], context=_parent(row)), _labels(row), row["corpus"]) for row in rows
     )
+
+
+def _written(lang: str) -> list[WrittenPost]:
+    return written_posts("train", lang) + written_posts("later", lang)
 
 
 def _parent(row: Row) -> str | None:
@@ -131,7 +141,7 @@ def _retyped(lang: str, draw: random.Random) -> Iterator[Example]:
         retypings.append(
             lambda text: text.rstrip(".!") + draw.choice(["...NOT!", ". Not.", " NOT", "... not", "! NOT!!"])
         )
-    short = [p.text for p in written_posts("train", lang) if p.kind == "praise" and 15 < len(p.text) < 70]
+    short = [p.text for p in _written(lang) if p.kind == "praise" and 15 < len(p.text) < 70]
     labels = implied_labels(True, None, None, True, None)
     for retype in retypings:
         for text in draw.sample([text for text in short if text[-1].isascii() and "http" not in text], RETYPED):
@@ -140,7 +150,7 @@ def _retyped(lang: str, draw: random.Random) -> Iterator[Example]:
 
 def _with_harmless_parents(rows: Examples, lang: str, draw: random.Random) -> Examples:
     """Most replies in the corpora are from threads full of irony. Having a parent must not be a sign of it."""
-    parents = [post.text for post in written_posts("train", lang) if post.kind == "neutral" and not post.context]
+    parents = [post.text for post in _written(lang) if post.kind == "neutral" and not post.context]
     chosen = np.random.default_rng(0).random(len(rows)) < GIVEN_A_PARENT
     contexts = [
         own or (draw.choice(parents) if given else None) for own, given in zip(rows.contexts, chosen, strict=True)

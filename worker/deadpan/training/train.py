@@ -20,6 +20,7 @@ from deadpan.training.data import written
 from deadpan.training.data.dataset import Dataset
 from deadpan.training.data.rehearsal import with_rehearsal
 from deadpan.training.papers.bootstrap import bootstrap
+from deadpan.training.routes.cascade import second_opinion
 from deadpan.training.routes.fitting import adapted_route, fresh_route, fresh_stages, score
 from deadpan.training.settings import ESCALATED, TrainSettings
 from deadpan.training.terms import sources_of
@@ -36,6 +37,8 @@ class Opinion(NamedTuple):
     name: str
     graph: Start
     routes: Collection[str]
+    say: float
+    """Its share of the final logit."""
     sources: Sequence[Source]
 
     def copied_to(self, folder: Path) -> Graph:
@@ -78,8 +81,10 @@ def write_fresh(
     _report("calibrating")
     routes = {}
     for name in settings.route:
-        names = [*([firsts[name]] if behind else []), GRAPH, *(each.name for each in opinions if name in each.routes)]
-        routes[name] = fresh_route(name, fresh_stages(name, names, graphs, data, settings.share_of(name)), graphs, data)
+        stages = fresh_stages(name, [firsts[name], GRAPH] if behind else [GRAPH], graphs, data, settings.share_of(name))
+        for opinion in (opinion for opinion in opinions if name in opinion.routes):
+            stages.append(second_opinion(stages, opinion.name, graphs, data.dev_of(name), opinion.say))
+        routes[name] = fresh_route(name, stages, graphs, data)
     return _seal(folder, settings, settings.architecture, sources, graphs, routes, data, notes)
 
 
@@ -101,7 +106,11 @@ def _adapt(start: Bundle, data: Dataset, settings: TrainSettings, sources: Itera
             routes[name] = adapted_route(name, old, start, graphs, data)
         else:
             names = [stage.graph for stage in old.stages] if old else [GRAPH]
-            routes[name] = fresh_route(name, fresh_stages(name, names, graphs, data, ESCALATED), graphs, data)
+            fresh = fresh_stages(name, names[:2], graphs, data, ESCALATED)
+            for stage in old.stages[2:] if old and "mock_praise" in fresh[0].heads else ():
+                say = 1 - stage.heads["mock_praise"].carry
+                fresh.append(second_opinion(fresh, stage.graph, graphs, data.dev_of(name), say))
+            routes[name] = fresh_route(name, fresh, graphs, data)
     return _seal(folder, settings, start.manifest.architecture, sources, graphs, routes, data, ())
 
 

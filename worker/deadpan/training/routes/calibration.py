@@ -44,7 +44,7 @@ def on_feed_scale(stages: Sequence[Stage], logits: Logits, feed: Examples) -> li
             known = np.isfinite(labels)
             inputs = np.column_stack([logits[known, COLUMN[head]], np.zeros(known.sum())])
             slope, _, shift = _platt(inputs, labels[known], np.ones(known.sum()), 0, 0)
-            stages = [_rescaled(stage, head, slope, shift) for stage in stages]
+            stages = [_rescaled(stage, head, slope, shift) if head in stage.heads else stage for stage in stages]
     return list(stages)
 
 

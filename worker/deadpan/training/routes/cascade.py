@@ -90,14 +90,19 @@ def second_stage(
     return next(stage for stage, area in zip(stages, areas, strict=True) if area >= max(areas) - _AS_GOOD)
 
 
-def second_opinion(stages: Sequence[Stage], name: str, graphs: Mapping[str, Graph], dev: Examples) -> Stage:
+def second_opinion(stages: Sequence[Stage], name: str, graphs: Mapping[str, Graph], dev: Examples, say: float) -> Stage:
     """Another model's word on mock praise. Small models err on different posts, so two are better than either."""
     dev, graph = dev.select(np.isfinite(dev.mock_praise)), graphs[name]
     so_far = run_stages(stages, graphs.__getitem__, dev.texts, dev.contexts)[:, MOCK_PRAISE]
     output = graph.logits(dev.texts, dev.contexts)[:, graph.spec.outputs.index("mock_praise")]
     lowest = round(float(np.quantile(so_far[dev.mock_praise == 1], BEYOND_RESCUE)), 3)
+    # Past any false alarm, the word so far stands. It may rest on a sign that this model is blind to, such as case.
+    highest = round(float(so_far[dev.mock_praise == 0].max()), 3)
+    # Its `say` is not fitted: most held-out mock praise is written, which would favour a model that knows only that.
+    alone = fit_calibration("mock_praise", dev, output)
+    shares = {"scale": round(say * alone.scale, 4), "bias": round(say * alone.bias, 4), "carry": 1 - say}
     return Stage(
         graph=name,
-        heads={"mock_praise": fit_calibration("mock_praise", dev, output, so_far)},
-        gates=(Gate(head="mock_praise", between=(lowest, NEVER_SETTLED)),),
+        heads={"mock_praise": alone.model_copy(update=shares)},
+        gates=(Gate(head="mock_praise", between=(lowest, highest)),),
     )

@@ -13,7 +13,7 @@ from deadpan.classify.settings import DEFAULT_RISK
 from deadpan.classify.verdicts import DECIMALS, evidence, irony_logits, probability
 from deadpan.training.data.dataset import Dataset
 from deadpan.training.routes.calibration import fit_calibration, on_feed_scale
-from deadpan.training.routes.cascade import confirming, second_opinion, second_stage
+from deadpan.training.routes.cascade import confirming, second_stage
 from deadpan.tuning.examples import Examples, base_rate, has_both_classes
 from deadpan.tuning.thresholds import FEWEST_SINCERE, MOST_FLAGGED, Sincere, fit_thresholds, invert_threshold
 from deadpan.tuning.weights import fit_weight
@@ -41,14 +41,11 @@ def first_stage(name: str, graph: Graph, dev: Examples) -> Stage:
 
 
 def fresh_stages(route: str, names: Sequence[str], graphs: Graphs, data: Dataset, share: float) -> list[Stage]:
-    """The first graph sees every post, the second that `share` of the text, and any others the close calls."""
+    """The first graph sees every post, and any second one that `share` of the text."""
     dev = data.dev_of(route)
-    stages = [first_stage(name, graphs[name], dev) for name in names[:2]]
+    stages = [first_stage(name, graphs[name], dev) for name in names]
     if len(stages) == 2:
         stages[1] = second_stage(stages[0], stages[1], graphs, dev, data.traffic_of(route), share)
-    if "mock_praise" in stages[0].heads:
-        for name in names[2:]:
-            stages.append(second_opinion(stages, name, graphs, dev))
     return stages
 
 
