@@ -77,8 +77,9 @@ def test_more_risk_inverts_more_and_moves_no_probability():
 
 def test_a_repeat_gets_the_same_flag_without_a_second_run(monkeypatch):
     detector, runs, run = Detector(), [], Graph._run
+    second = detector._pipeline.classifier.routes["en"].bundle.graph("model.onnx")
     monkeypatch.setattr("deadpan.classify.graph.REMEMBERED_POSTS", 4)
-    monkeypatch.setattr(Graph, "_run", lambda g, texts, c: runs.extend(texts * g.spec.uses_context) or run(g, texts, c))
+    monkeypatch.setattr(Graph, "_run", lambda g, texts, c: runs.extend(texts * (g is second)) or run(g, texts, c))
     texts = [f"Great, cancelled again, and only {count} hours late" for count in range(12)]
     first, again = (detector.score_many(texts[:3] * 2, "en") for _ in range(2))
     assert (first, runs) == (again, texts[:3])
