@@ -45,7 +45,7 @@ def test_plain_mock_praise_is_inverted_by_default(accurate, text, lang):
 
 @pytest.mark.parametrize("lang", LANGUAGES)
 @pytest.mark.parametrize(
-    ("profile", "commercial", "least"), [("accurate", False, 0.25), ("fast", False, 0.05), ("accurate", True, 0.25)]
+    ("profile", "commercial", "least"), [("accurate", False, 0.35), ("fast", False, 0.05), ("accurate", True, 0.3)]
 )
 def test_mock_praise_is_told_from_praise_in_the_same_words(lang, profile, commercial, least):
     """The floors are under the figures in docs/models.md, and catch a broken bundle."""

@@ -26,7 +26,7 @@ from deadpan.tuning.examples import Examples, has_both_classes, joined
 from deadpan.tuning.weights import Polarities
 
 FEWEST_OF_A_CLASS = 5
-WRITTEN_ALLOWANCE = 3
+WRITTEN_ALLOWANCE = 3.0
 """Written praise borrows the words of mock praise on purpose, so more of it may be touched: under 3% inverted."""
 
 
