@@ -2,7 +2,7 @@
 
 python models/recipes/adaptation.py --corpora DIR --work DIR
 
-The commercial bundles never saw either feed. Half the labelled posts are its most suspect, as in a review, and
+The commercial bundles never saw the airline feed. Half the labelled posts are its most suspect, as in a review, and
 half are drawn at random.
 """
 
@@ -13,24 +13,22 @@ from pathlib import Path
 
 import numpy as np
 
-from corpora import BUCKETS, Corpora, Rows, half, kind_of, write_rows
+from corpora import BUCKETS, Corpora, Rows, kind_of, write_rows
 from deadpan.tuning.card import table
 from figures import Bench
 from papers import deadpan
 
 SIZES = (100, 300, 1_000)
-FEEDS = {"airline": "feeds/en-airlines", "everyday": "labelled/en-ptacek"}
+FEED = "feeds/en-airlines"
 FEED_ROWS = 4_500
 
 
-def held_out(corpora: Corpora, feed: str) -> tuple[Rows, Rows]:
+def held_out(corpora: Corpora) -> tuple[Rows, Rows]:
     """The feed's mock praise and its sincere praise, of which none was fitted or set a threshold."""
-    rows = corpora.read(f"{feed}.dev")
-    if "ptacek" in feed:  # Few of its sincere tweets have a model label, so other everyday tweets stand in.
-        rows, praise = half(rows, "test"), half(corpora.read("labelled/en-sentiment.dev"), "test")
-    else:
-        rows, praise = rows + [row for row in corpora.read(f"{feed}.train") if row["bucket"] in BUCKETS["test"]], rows
-    return [row for row in rows if row["kind"] == "mock praise"], [row for row in praise if kind_of(row) == "praise"]
+    rows = corpora.read(f"{FEED}.dev")
+    more = [row for row in corpora.read(f"{FEED}.train") if row["bucket"] in BUCKETS["test"]]
+    mock = [row for row in rows + more if row["kind"] == "mock praise"]
+    return mock, [row for row in rows if kind_of(row) == "praise"]
 
 
 def measure(bench: Bench, mock: Rows, praise: Rows) -> list[str]:
@@ -51,11 +49,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--corpora", type=Path, required=True, help="The folder with feeds/, labelled/ and the rest.")
     parser.add_argument("--work", type=Path, required=True, help="For the label files and the bundles.")
-    parser.add_argument("--feed", choices=FEEDS, default="airline")
     options = parser.parse_args()
-    corpora, name = Corpora(options.corpora), FEEDS[options.feed]
-    before, (mock, praise) = Bench(corpora, commercial=True), held_out(corpora, name)
-    feed = [row for row in corpora.fitting(f"{name}.train") if row["kind"]]
+    corpora = Corpora(options.corpora)
+    before, (mock, praise) = Bench(corpora, commercial=True), held_out(corpora)
+    feed = [row for row in corpora.fitting(f"{FEED}.train") if row["kind"]]
     feed = random.Random(0).sample(feed, min(len(feed), FEED_ROWS))
     suspect = [feed[row] for row in np.argsort(-np.nan_to_num(before.score(feed).mock_praise))]
     lines = [["0", *measure(before, mock, praise), ""]]

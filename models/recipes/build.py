@@ -112,11 +112,12 @@ class Build:
 
     def student(self) -> None:
         """The teacher is pruned, and goes on learning with its own answers on irony beside the labels."""
-        pruned = self.work / "pruned"
+        teacher, pruned = Bundle.describe(self.work / "teacher"), self.work / "pruned"
+        rows = joined(
+            self._lessons(lang, True, None if self.commercial else teacher.graph(GRAPH)) for lang in LANGUAGES
+        )
         if not pruned.exists():
-            write_pruned(self._teacher(), joined(self._lessons(lang, True, None) for lang in LANGUAGES), pruned)
-        teacher = None if self.commercial else Bundle.describe(self.work / "teacher").graph(GRAPH)
-        rows = joined(self._lessons(lang, True, teacher) for lang in LANGUAGES)
+            write_pruned(_start_of(teacher), rows, pruned)
         self._go_on(
             read_start(pruned), student_lessons(rows, STUDENT_REPEATS[self.commercial]), self.work / "student.pt"
         )
@@ -141,7 +142,7 @@ class Build:
         behind, opinions = [Bundle.describe(self.out / f"{lang}-fast") for lang in LANGUAGES], []
         if not self.commercial:
             other = Bundle.describe(self.out / "commercial" / "accurate")
-            start = Start(other.path(GRAPH), other.manifest.graphs[GRAPH])
+            start = _start_of(other)
             opinions = [
                 Opinion("english.onnx", read_start(self.work / "english"), ROUTES["en"], 0.5, [ENGLISH_ENCODER]),
                 Opinion("commercial.accurate.onnx", start, ROUTES["es"] + ROUTES["it"], 0.3, other.manifest.sources),
@@ -184,10 +185,6 @@ class Build:
         encoder = str(self.work / "encoder") if self.commercial else None
         return self._transformer_settings(out, checkpoint, encoder=encoder)
 
-    def _teacher(self) -> Start:
-        bundle = Bundle.describe(self.work / "teacher")
-        return Start(bundle.path(GRAPH), bundle.manifest.graphs[GRAPH])
-
     def _settings(self, out: Path, routes: tuple[str, ...], **options: object) -> TrainSettings:
         return TrainSettings.model_validate(
             {"files": ["-"], "route": routes, "out": out, "about": HERE / "about.md", **options}
@@ -212,8 +209,11 @@ class Build:
         return None if self.commercial else Bundle.describe(self.work / "models" / name).graph(GRAPH)
 
     def _start(self, name: str) -> Start | None:
-        graph = self._first_graph(name)
-        return graph and Start(self.work / "models" / name / GRAPH, graph.spec)
+        return None if self.commercial else _start_of(Bundle.describe(self.work / "models" / name))
+
+
+def _start_of(bundle: Bundle) -> Start:
+    return Start(bundle.path(GRAPH), bundle.manifest.graphs[GRAPH])
 
 
 def _fit(rows: Examples, settings: TrainSettings, start: Start | None = None) -> Trained:
